@@ -1,0 +1,3 @@
+module github.com/perturb/perturb
+
+go 1.26.0
