@@ -36,6 +36,9 @@ type Model struct {
 
 	// weight[v*Actions+a] is the number of steps that a row of Table is worth.
 	weight []float64
+	// visits is the share of each node of the process, or nil if only the
+	// records were counted.
+	visits []float64
 }
 
 // Predict returns P(· | v, a) as a slice of the table.
