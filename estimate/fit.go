@@ -32,46 +32,111 @@ type Settings struct {
 // Automatic returns the settings that leave every choice to the data.
 func Automatic() Settings { return Settings{PastObservations: Auto, PastActions: Auto} }
 
-// Fit chooses what the settings leave open and estimates the process.
+// Fit chooses what the settings leave open and estimates the process. Time is
+// at most linear in the steps.
 func Fit(ctx context.Context, alphabet Alphabet, episodes []Episode, settings Settings) (*Model, error) {
-	if settings.PastObservations == Auto {
-		settings.PastObservations = 1
+	if settings.Recursion == RecursionOn {
+		settings.PastObservations, settings.PastActions = 0, 0
 	}
-	record, err := Windows(alphabet, settings.PastObservations, max(settings.PastActions, 0))
+	record, err := settings.givenRecord(alphabet, episodes)
 	if err != nil {
 		return nil, err
 	}
-	counts, err := NewCounts(record)
+	if settings.Recursion == RecursionOn {
+		return fitMachine(ctx, alphabet, episodes, settings.MaxStates, machineWork, 0)
+	}
+	openObservations := settings.PastObservations == Auto && alphabet.Observations > 1
+	openActions := settings.PastActions == Auto && alphabet.Observations > 1 && alphabet.Actions > 1
+	sharp := false
+	if openObservations || openActions {
+		if record, sharp, err = chooseLags(ctx, record, episodes, settings); err != nil {
+			return nil, err
+		}
+	}
+	lags, err := fitLags(ctx, record, episodes)
+	open := settings.Recursion == RecursionAuto && openObservations && (openActions || alphabet.Actions == 1)
+	if err != nil || !open || record.width() > maxMachineWidth {
+		return lags, err
+	}
+	work := int(machineWork)
+	if sharp {
+		work /= 10
+	}
+	// Both are judged on the same steps.
+	machine, err := fitMachine(ctx, alphabet, episodes, settings.MaxStates, work, record.WarmUp())
 	if err != nil {
 		return nil, err
 	}
-	if err := counts.Add(episodes...); err != nil {
-		return nil, err
+	if machine.States > lags.States && machine.periodic() && lags.periodic() {
+		// A few lags may predict a cycle just as well, but its states are its phases.
+		machine.Record.Machine.WarmUp = record.WarmUp()
+		return FromCounts(ctx, machine.Counts)
 	}
-	if n := totalSteps(episodes, record.WarmUp()); n < MinSteps {
-		return nil, fmt.Errorf("%w: %d usable steps, want at least %d", ErrTooLittle, n, MinSteps)
+	recurrent := machine.Counts.N[:machine.States*record.width()]
+	if machine.States == 1 || machine.evidence-wiringPrice(recurrent, record.width())-machinePrice <= lags.evidence-price(record.terms()) {
+		return lags, nil
 	}
-	return FromCounts(ctx, counts)
+	return FromCounts(ctx, count(machine.Record, episodes, 0))
 }
 
-// FromCounts estimates the process for the record that was counted. The counts
-// may be empty. The model keeps them, so they must not change while it is used.
-func FromCounts(ctx context.Context, counts *Counts) (*Model, error) {
-	if err := counts.validate(); err != nil {
-		return nil, err
+// givenRecord checks the input, and returns the windows that are not open.
+func (s Settings) givenRecord(alphabet Alphabet, episodes []Episode) (Record, error) {
+	if s.Recursion < RecursionAuto || s.Recursion > RecursionOn || s.MaxStates < 0 {
+		return Record{}, fmt.Errorf("%w: recursion %d with at most %d states", ErrInvalid, s.Recursion, s.MaxStates)
 	}
-	r := counts.Record
-	m := &Model{Record: r, Counts: counts, Estimator: BackOff, States: r.Size(), Table: make([]float64, len(counts.N))}
-	for i, n := range counts.N {
-		m.Table[i] = float64(n) + 0.5
+	given := func(window int) int {
+		if window == Auto {
+			return 0
+		}
+		return window
 	}
-	for i := range r.Size() * r.Alphabet.Actions {
-		p := row(m.Table, i, r.Alphabet.Observations)
-		m.weight = append(m.weight, sum(p))
-		normalise(p)
+	record, err := Windows(alphabet, given(s.PastObservations), given(s.PastActions))
+	if err != nil {
+		return Record{}, err
 	}
-	for v := range r.Size() {
-		m.State = append(m.State, v)
+	if err := alphabet.check(episodes); err != nil {
+		return Record{}, err
 	}
-	return m, ctx.Err()
+	if n := totalSteps(episodes, record.WarmUp()); n < MinSteps {
+		return Record{}, fmt.Errorf("%w: %d steps to learn from, want at least %d (each episode's first %d rows only fill the record)",
+			ErrTooLittle, n, MinSteps, record.WarmUp()+1)
+	}
+	return record, nil
+}
+
+// count returns the counts of checked episodes from step skip on.
+func count(r Record, episodes []Episode, skip int) *Counts {
+	counts := &Counts{Record: r, N: make([]int64, r.Size()*r.width())}
+	counts.add(episodes, skip)
+	return counts
+}
+
+// fitLags also counts the symbols in the gaps, for the nodes of the process.
+func fitLags(ctx context.Context, r Record, episodes []Episode) (*Model, error) {
+	m, err := FromCounts(ctx, count(r, episodes, r.WarmUp()))
+	if nodes := r.nodes(); err == nil && nodes.Size() > r.Size() {
+		m.visits = count(nodes, episodes, r.WarmUp()).Frequencies()
+	}
+	return m, err
+}
+
+// fitMachine infers a machine, and estimates it from step skip on.
+func fitMachine(ctx context.Context, alphabet Alphabet, episodes []Episode, maxStates, work, skip int) (*Model, error) {
+	const maxEdges = 1 << 13
+	if maxStates == 0 || maxStates > maxMachineStates {
+		maxStates = maxMachineStates
+	}
+	width := alphabet.Actions * alphabet.Observations
+	if width > maxEdges/2 {
+		return nil, fmt.Errorf("%w: a recursive record with %d observation symbols and %d actions; their product may be at most %d",
+			ErrTooLarge, alphabet.Observations, alphabet.Actions, maxEdges/2)
+	}
+	best, sample := induce(ctx, alphabet, episodes, min(maxStates, maxEdges/width), work)
+	return FromCounts(ctx, count(sample.synchronise(best, episodes), episodes, skip))
+}
+
+// periodic reports whether nothing is chosen and every record has one outcome.
+func (m *Model) periodic() bool {
+	_, uncertain := maxLikelihood(m.Counts.N, m.Record.width())
+	return uncertain == 0
 }

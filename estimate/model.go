@@ -30,12 +30,14 @@ type Model struct {
 	// to which record v belongs. With lags, a state is a class of records whose
 	// predictions cannot be told apart. With a machine it is a recurrent state,
 	// even if another predicts the same next observation, and a transient record
-	// belongs to the state that it most probably stands for.
+	// belongs to the state that predicts best in its place.
 	States int
 	State  []int
 
 	// weight[v*Actions+a] is the number of steps that a row of Table is worth.
 	weight []float64
+	// evidence is that of the estimator, without the price of the record.
+	evidence float64
 	// visits is the share of each node of the process, or nil if only the
 	// records were counted.
 	visits []float64

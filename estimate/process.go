@@ -89,7 +89,7 @@ func (m *Model) successor(nodes Record) func(node, a, x int) int {
 			next := int(machine.Next[(s*actions+a)*symbols+x])
 			if !m.transient(s) {
 				// Smoothing must not make the transient states recur.
-				return m.State[next]
+				return machine.likeliest(next)
 			}
 			return next
 		}

@@ -2,7 +2,10 @@ package estimate
 
 import (
 	"fmt"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // NoRecord stands for the record while an episode is still too short to fill
@@ -34,6 +37,12 @@ type Machine struct {
 	Start []int32 `json:"start"`
 	// Next[(s*Actions+a)*Observations+x] is f(s, a, x).
 	Next []int32 `json:"next"`
+	// Beliefs[i][s] is the probability that the process is in recurrent state s
+	// while the machine is in transient state Recurrent+i.
+	Beliefs [][]float64 `json:"beliefs,omitempty"`
+	// WarmUp is the number of steps for which an episode has no record. Only a
+	// periodic machine has any: it cannot hedge while it finds its phase.
+	WarmUp int `json:"warm_up,omitempty"`
 }
 
 // Windows returns the record of the last so many observations and actions.
@@ -73,14 +82,30 @@ func (r Record) Validate() error {
 		return fmt.Errorf("%w: %d past observations and %d past actions make %.4g histories, and with %d observation symbols and %d actions the limit is %d",
 			ErrTooLarge, len(r.ObservationLags), len(r.ActionLags), size, r.Alphabet.Observations, r.Alphabet.Actions, MaxCells/r.width())
 	}
-	if m := r.Machine; m != nil {
-		outside := func(s int32) bool { return s < 0 || int(s) >= m.States }
-		if m.Recurrent < 1 || m.Recurrent > m.States || len(m.Start) != r.Alphabet.Observations || len(m.Next) != m.States*r.width() ||
-			slices.ContainsFunc(m.Start, outside) || slices.ContainsFunc(m.Next, outside) {
-			return fmt.Errorf("%w: the transitions do not fit a machine of %d states", ErrInvalid, m.States)
-		}
+	if m := r.Machine; m != nil && !m.wellFormed(r.Alphabet) {
+		return fmt.Errorf("%w: the transitions and beliefs do not fit a machine of %d states, %d of them recurrent",
+			ErrInvalid, m.States, m.Recurrent)
 	}
 	return nil
+}
+
+func (m *Machine) wellFormed(alphabet Alphabet) bool {
+	outside := func(s int32) bool { return s < 0 || int(s) >= m.States }
+	malformed := func(belief []float64) bool {
+		return len(belief) != m.Recurrent || slices.Min(belief) < 0 || !(math.Abs(sum(belief)-1) < 1e-6)
+	}
+	return m.Recurrent >= 1 && len(m.Beliefs) == m.States-m.Recurrent && !slices.ContainsFunc(m.Beliefs, malformed) &&
+		len(m.Start) == alphabet.Observations && !slices.ContainsFunc(m.Start, outside) &&
+		len(m.Next) == m.States*alphabet.Actions*alphabet.Observations && !slices.ContainsFunc(m.Next, outside) &&
+		m.WarmUp >= 0 && m.WarmUp <= MaxLag
+}
+
+// likeliest returns the recurrent state that state s most probably stands for.
+func (m *Machine) likeliest(s int) int {
+	if s < m.Recurrent {
+		return s
+	}
+	return floats.MaxIdx(m.Beliefs[s-m.Recurrent])
 }
 
 // size is Size in floating point, which cannot overflow.
@@ -118,6 +143,9 @@ func last(lags []int) int {
 
 // WarmUp returns how many steps at the start of an episode have no record.
 func (r Record) WarmUp() int {
+	if r.Machine != nil {
+		return r.Machine.WarmUp
+	}
 	observations, actions := r.Span()
 	return max(observations-1, actions)
 }
@@ -141,23 +169,20 @@ func (r Record) Decode(v int) (observations, actions []Symbol) {
 // The episode's symbols must lie within the alphabet.
 func (r Record) Follow(e Episode, buffer []int32) []int32 {
 	records := slices.Grow(buffer[:0], e.Steps())[:e.Steps()]
-	if len(records) == 0 {
-		return records
-	}
-	if m := r.Machine; m != nil {
-		s := m.Start[e.Observations[0]]
+	skip := min(r.WarmUp(), len(records))
+	if m := r.Machine; m == nil {
+		clear(records)
+		r.addLags(records[skip:], e, skip, 1)
+	} else if len(records) > 0 {
+		s, width := m.Start[e.Observations[0]], r.width()
 		for t := range records {
 			records[t] = s
-			s = m.Next[int(s)*r.width()+e.outcome(t, r.Alphabet)]
+			s = m.Next[int(s)*width+e.outcome(t, r.Alphabet)]
 		}
-		return records
 	}
-	skip := min(r.WarmUp(), len(records))
 	for t := range skip {
 		records[t] = NoRecord
 	}
-	clear(records[skip:])
-	r.addLags(records[skip:], e, skip, 1)
 	return records
 }
 
@@ -189,9 +214,7 @@ func addDigits(dst []int32, symbols []Symbol, now int, lags []int, radix, scale 
 		entering := symbols[now-lags[0]:][:len(dst)]
 		leaving := symbols[now-lags[run-1]:][:len(dst)]
 		if run == 1 {
-			for i, x := range entering {
-				dst[i] += scale * int32(x)
-			}
+			addColumn(dst, entering, scale)
 		} else {
 			for i, x := range entering {
 				value = value*radix + scale*int32(x)

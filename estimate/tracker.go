@@ -8,16 +8,21 @@ import "math/bits"
 type Tracker struct {
 	record Record
 	warmUp int
+	lanes  []lane
 	mask   int      // A lane's ring holds mask+1 steps.
-	rings  []moment // Lags only.
-	lanes  []int    // The machine's state, or else the steps taken.
+	rings  []moment // Only for lags.
+}
+
+type lane struct {
+	steps int
+	state int32 // Only for a machine.
 }
 
 type moment struct{ action, observation Symbol }
 
 // NewTracker returns a tracker with so many lanes. Each must be reset first.
 func (r Record) NewTracker(lanes int) *Tracker {
-	t := &Tracker{record: r, warmUp: r.WarmUp(), lanes: make([]int, lanes)}
+	t := &Tracker{record: r, warmUp: r.WarmUp(), lanes: make([]lane, lanes)}
 	if r.Machine == nil {
 		t.mask = 1<<bits.Len(uint(t.warmUp)) - 1
 		t.rings = make([]moment, lanes*(t.mask+1))
@@ -27,25 +32,27 @@ func (r Record) NewTracker(lanes int) *Tracker {
 
 // Reset starts an episode in a lane, and returns its record or [NoRecord].
 func (t *Tracker) Reset(lane int, observation Symbol) int32 {
-	if m := t.record.Machine; m != nil {
-		t.lanes[lane] = int(m.Start[observation])
-		return m.Start[observation]
-	}
-	t.lanes[lane] = -1
+	t.lanes[lane].steps = -1
 	return t.Step(lane, 0, observation)
 }
 
 // Step takes in an action and the observation that answered it, and returns
 // the lane's record or [NoRecord].
 func (t *Tracker) Step(lane int, action, observation Symbol) int32 {
-	r := &t.record
+	r, l := &t.record, &t.lanes[lane]
+	l.steps++
+	now := l.steps
 	if m := r.Machine; m != nil {
-		s := m.Next[(t.lanes[lane]*r.Alphabet.Actions+int(action))*r.Alphabet.Observations+int(observation)]
-		t.lanes[lane] = int(s)
-		return s
+		if now == 0 {
+			l.state = m.Start[observation]
+		} else {
+			l.state = m.Next[(int(l.state)*r.Alphabet.Actions+int(action))*r.Alphabet.Observations+int(observation)]
+		}
+		if now < t.warmUp {
+			return NoRecord
+		}
+		return l.state
 	}
-	t.lanes[lane]++
-	now := t.lanes[lane]
 	ring := t.rings[lane*(t.mask+1):]
 	ring[now&t.mask] = moment{action, observation}
 	if now < t.warmUp {

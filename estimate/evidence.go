@@ -1,0 +1,212 @@
+package estimate
+
+import (
+	"math"
+	"sync"
+)
+
+// Every choice in this package is made by evidence: the logarithm, in nats, of
+// the probability of the data with the parameters integrated out, less a price
+// for the structure. The prices make it about 1% likely that noise pays for any
+// structure at all; TestFalseStructureIsRare measures that.
+const (
+	lagPrice     = 3.0 // Each lag, besides the price of the gap before it.
+	statePrice   = 2.5 // Each state after the first.
+	machinePrice = 3.0 // A machine in place of lags.
+)
+
+// excess returns ln[a(a+1)…(a+n−1) / aⁿ]. For counts n_x with total N and a
+// Dirichlet prior of mean m and concentration α, the evidence is
+//
+//	Σ_x n_x·ln m_x + Σ_x excess(α·m_x, n_x) − excess(α, N).
+func excess(a float64, n int64) float64 {
+	if n < 2 {
+		return 0
+	}
+	if n <= 12 {
+		product, step := 1.0, 1/a
+		for i := int64(1); i < n; i++ {
+			product *= 1 + float64(i)*step
+		}
+		return math.Log(product)
+	}
+	return logGamma(a+float64(n)) - logGamma(a) - float64(n)*math.Log(a)
+}
+
+func logGamma(x float64) float64 {
+	value, _ := math.Lgamma(x)
+	return value
+}
+
+var smallNLogN = sync.OnceValue(func() *[4096]float64 {
+	var table [4096]float64
+	for n := range table {
+		table[n] = xLogX(float64(n))
+	}
+	return &table
+})
+
+// xLogX returns x·ln x, which is 0 at 0.
+func xLogX(x float64) float64 {
+	if x == 0 {
+		return 0
+	}
+	return x * math.Log(x)
+}
+
+// maxLikelihood returns the log-likelihood of rows of counts under their own
+// frequencies, and how many free parameters the nonzero counts stand for.
+func maxLikelihood(n []int64, symbols int) (likelihood float64, parameters int) {
+	small := smallNLogN()
+	nLogN := func(n int64) float64 {
+		if uint64(n) < uint64(len(small)) {
+			return small[n]
+		}
+		return xLogX(float64(n))
+	}
+	for ; len(n) > 0; n = n[symbols:] {
+		var total int64
+		for _, count := range n[:symbols] {
+			if count > 0 {
+				total += count
+				likelihood += nLogN(count)
+				parameters++
+			}
+		}
+		if total > 0 {
+			likelihood -= nLogN(total)
+			parameters--
+		}
+	}
+	return likelihood, parameters
+}
+
+// spread measures how far rows of counts stray from the means predicted for
+// them. It returns the Dirichlet concentration of highest evidence, and the
+// gain over taking the means as exact: +Inf and 0 if there is none.
+func spread(n []int64, symbols int, mean func(row int) []float64) (alpha, gain float64) {
+	type cell struct {
+		mean  float64
+		count int64
+	}
+	var cells []cell
+	var totals []int64
+	for i := range len(n) / symbols {
+		counts := row(n, i, symbols)
+		total := sum(counts)
+		if total < 2 {
+			continue
+		}
+		totals = append(totals, total)
+		for x, m := range mean(i) {
+			if counts[x] > 1 {
+				cells = append(cells, cell{m, counts[x]})
+			}
+		}
+	}
+	alpha = math.Inf(1)
+	previous := math.Inf(-1)
+	for trial := 4096.0; trial >= 0.25; trial /= 4 {
+		evidence := 0.0
+		for _, c := range cells {
+			evidence += excess(trial*c.mean, c.count)
+		}
+		for _, total := range totals {
+			evidence -= excess(trial, total)
+		}
+		if evidence > gain {
+			alpha, gain = trial, evidence
+		}
+		if evidence < previous-lagPrice {
+			break // Well past the peak.
+		}
+		previous = evidence
+	}
+	return alpha, gain
+}
+
+// shrink sets p to the posterior mean (counts + α·mean) / (total + α).
+func shrink(p []float64, counts []int64, mean []float64, alpha float64) {
+	if math.IsInf(alpha, 1) {
+		copy(p, mean)
+		return
+	}
+	total := float64(sum(counts)) + alpha
+	for x, m := range mean {
+		p[x] = (float64(counts[x]) + alpha*m) / total
+	}
+}
+
+// statePrior is the prior on what one state predicts after one action: an even
+// mixture of two Dirichlet distributions around the overall frequencies, one
+// for states that allow few symbols and one for states that allow most.
+type statePrior struct {
+	mean, logMean []float64
+	alphas        []float64
+}
+
+func newStatePrior(n []int64, symbols int) statePrior {
+	totals := make([]int64, symbols)
+	for i := range len(n) / symbols {
+		addTo(totals, row(n, i, symbols))
+	}
+	prior := statePrior{alphas: []float64{1}}
+	seen := 0.0
+	for _, total := range totals {
+		// The root keeps a rare symbol affordable to the state that emits it.
+		prior.mean = append(prior.mean, math.Sqrt(float64(total))+0.5/float64(symbols))
+		seen += float64(min(total, 1))
+	}
+	normalise(prior.mean)
+	for _, m := range prior.mean {
+		prior.logMean = append(prior.logMean, math.Log(m))
+	}
+	if seen > 2 {
+		prior.alphas = append(prior.alphas, seen)
+	}
+	return prior
+}
+
+// judge returns the evidence of one row of counts, and the better concentration.
+func (p statePrior) judge(counts []int64) (evidence, alpha float64) {
+	total := sum(counts)
+	evidence = math.Inf(-1)
+	for _, trial := range p.alphas {
+		e := -excess(trial, total)
+		for x, count := range counts {
+			if count > 0 {
+				e += float64(count)*p.logMean[x] + excess(trial*p.mean[x], count)
+			}
+		}
+		if evidence = logAdd(evidence, e); e >= evidence-math.Ln2 {
+			alpha = trial
+		}
+	}
+	return evidence - math.Log(float64(len(p.alphas))), alpha
+}
+
+// evidence returns the evidence of independent rows of counts.
+func (p statePrior) evidence(n []int64) float64 {
+	total := 0.0
+	for i := range len(n) / len(p.mean) {
+		evidence, _ := p.judge(row(n, i, len(p.mean)))
+		total += evidence
+	}
+	return total
+}
+
+// predict returns the smoothed frequencies of independent rows of counts.
+func (p statePrior) predict(n []int64) []float64 {
+	symbols := len(p.mean)
+	table := make([]float64, len(n))
+	for i := range len(n) / symbols {
+		_, alpha := p.judge(row(n, i, symbols))
+		shrink(row(table, i, symbols), row(n, i, symbols), p.mean, alpha)
+	}
+	return table
+}
+
+// logAdd returns ln(eᵃ + eᵇ).
+func logAdd(a, b float64) float64 {
+	return max(a, b) + math.Log1p(math.Exp(-math.Abs(a-b)))
+}

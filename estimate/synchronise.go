@@ -1,0 +1,162 @@
+package estimate
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// synchroniser makes an automaton total and able to find its place. An observer
+// who does not know the state holds a belief, which Bayes' rule updates at each
+// step until it is certain. The beliefs met on the way are the transient states.
+type synchroniser struct {
+	*sample
+	automaton *automaton
+	// beliefs has the certain ones first. Their logarithms, floored, measure how
+	// far apart they are.
+	beliefs, logBeliefs [][]float64
+	mass                []float64 // How often an observer passes through each.
+	room                int       // How many beliefs there may be.
+}
+
+// synchronise returns the machine with the fewest transient states that
+// predicts short pieces of the episodes about as well as the one with most.
+func (s *sample) synchronise(m *automaton, episodes []Episode) Record {
+	const tolerance = 0.002 // Nats a step.
+	pieces := chop(thin(episodes, 1<<15, 1<<10), 250)
+	// Beliefs that are cut short may trap the observer, so more is not always better.
+	var records []Record
+	var likelihoods []float64
+	for _, transients := range []int{0, 8, 64, 256} {
+		if transients > 0 && (s.states(m)+transients)*s.width > 1<<15 {
+			break
+		}
+		sync := synchroniser{sample: s, automaton: m, room: s.states(m) + transients}
+		r := Record{Alphabet: s.alphabet, Machine: sync.machine()}
+		records = append(records, r)
+		likelihoods = append(likelihoods, logLikelihood(count(r, pieces, 0).N, r.Machine.withBeliefs(s.prior.predict(m.n))))
+		if r.Size() < sync.room {
+			break
+		}
+	}
+	enough := slices.Max(likelihoods) - tolerance*float64(totalSteps(pieces, 0))
+	return records[slices.IndexFunc(likelihoods, func(l float64) bool { return l >= enough })]
+}
+
+// machine explores the beliefs, the most visited first.
+func (s *synchroniser) machine() *Machine {
+	recurrent, symbols := s.states(s.automaton), s.alphabet.Observations
+	for state := range recurrent {
+		certain := make([]float64, recurrent)
+		certain[state] = 1
+		s.add(certain)
+	}
+	m := &Machine{Recurrent: recurrent, Start: make([]int32, symbols), Next: make([]int32, s.room*s.width)}
+	// All that a reset or a surprise tells is where that observation usually leads.
+	arrivals := make([]float64, symbols*recurrent)
+	for edge, count := range s.automaton.n {
+		arrivals[edge%symbols*recurrent+int(s.automaton.next[edge])] += float64(count)
+	}
+	for x := range symbols {
+		belief := row(arrivals, x, recurrent)
+		m.Start[x] = s.find(belief, sum(belief)/float64(s.steps))
+	}
+	for edge, count := range s.automaton.n {
+		if m.Next[edge] = s.automaton.next[edge]; count == 0 {
+			m.Next[edge] = m.Start[edge%symbols]
+		}
+	}
+	for done := make([]bool, s.room); ; {
+		state := -1
+		for i := recurrent; i < len(s.beliefs); i++ {
+			if !done[i] && (state < 0 || s.mass[i] > s.mass[state]) {
+				state = i
+			}
+		}
+		if state < 0 {
+			break
+		}
+		done[state] = true
+		for outcome := range s.width {
+			next := m.Start[outcome%symbols]
+			if belief := s.update(s.beliefs[state], outcome); sum(belief) > 0 {
+				next = s.find(belief, s.mass[state]*sum(belief)/float64(s.alphabet.Actions))
+			}
+			m.Next[state*s.width+outcome] = next
+		}
+	}
+	m.States, m.Beliefs = len(s.beliefs), s.beliefs[recurrent:]
+	m.Next = m.Next[:m.States*s.width]
+	return m
+}
+
+// update returns the belief after an outcome, scaled by the answer's probability.
+func (s *synchroniser) update(belief []float64, outcome int) []float64 {
+	symbols := s.alphabet.Observations
+	after := make([]float64, len(belief))
+	for state, p := range belief {
+		edge := state*s.width + outcome
+		if count := s.automaton.n[edge]; count > 0 {
+			after[s.automaton.next[edge]] += p * float64(count) / float64(sum(row(s.automaton.n, edge/symbols, symbols)))
+		}
+	}
+	return after
+}
+
+// find returns the state that stands for a belief: the nearest one if it is
+// close or there is no more room, and otherwise a new one.
+func (s *synchroniser) find(belief []float64, mass float64) int32 {
+	const near = 0.3 // The largest change of a log-probability that is ignored.
+	if mass == 0 {
+		return 0
+	}
+	normalise(belief)
+	logBelief := flooredLogs(belief)
+	nearest, least := 0, math.Inf(1)
+	for i, other := range s.logBeliefs {
+		if distance := floats.Distance(logBelief, other, math.Inf(1)); distance < least {
+			nearest, least = i, distance
+		}
+	}
+	if least > near && len(s.beliefs) < s.room {
+		nearest = s.add(belief)
+	}
+	s.mass[nearest] += mass
+	return int32(nearest)
+}
+
+func (s *synchroniser) add(belief []float64) int {
+	s.beliefs, s.logBeliefs, s.mass = append(s.beliefs, belief), append(s.logBeliefs, flooredLogs(belief)), append(s.mass, 0)
+	return len(s.beliefs) - 1
+}
+
+func flooredLogs(belief []float64) []float64 {
+	const floor = 0.003
+	floored := slices.Clone(belief)
+	floats.AddConst(floor, floored)
+	return logs(floored)
+}
+
+// withBeliefs extends the predictions of the recurrent states to all states.
+func (m *Machine) withBeliefs(recurrent []float64) []float64 {
+	width := len(recurrent) / m.Recurrent
+	table := make([]float64, m.States*width)
+	copy(table, recurrent)
+	for i, belief := range m.Beliefs {
+		for state, p := range belief {
+			floats.AddScaled(row(table, m.Recurrent+i, width), p, row(recurrent, state, width))
+		}
+	}
+	return table
+}
+
+func logLikelihood(n []int64, p []float64) float64 {
+	total := 0.0
+	for i, count := range n {
+		if count > 0 {
+			total += float64(count) * math.Log(p[i])
+		}
+	}
+	return total
+}
