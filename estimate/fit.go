@@ -43,7 +43,7 @@ func Fit(ctx context.Context, alphabet Alphabet, episodes []Episode, settings Se
 		return nil, err
 	}
 	if settings.Recursion == RecursionOn {
-		return fitMachine(ctx, alphabet, episodes, settings.MaxStates, machineWork, 0)
+		return fitMachine(ctx, alphabet, episodes, settings.MaxStates, 0)
 	}
 	openObservations := settings.PastObservations == Auto && alphabet.Observations > 1
 	openActions := settings.PastActions == Auto && alphabet.Observations > 1 && alphabet.Actions > 1
@@ -58,25 +58,7 @@ func Fit(ctx context.Context, alphabet Alphabet, episodes []Episode, settings Se
 	if err != nil || !open || record.width() > maxMachineWidth {
 		return lags, err
 	}
-	work := int(machineWork)
-	if sharp {
-		work /= 10
-	}
-	// Both are judged on the same steps.
-	machine, err := fitMachine(ctx, alphabet, episodes, settings.MaxStates, work, record.WarmUp())
-	if err != nil {
-		return nil, err
-	}
-	if machine.States > lags.States && machine.periodic() && lags.periodic() {
-		// A few lags may predict a cycle just as well, but its states are its phases.
-		machine.Record.Machine.WarmUp = record.WarmUp()
-		return FromCounts(ctx, machine.Counts)
-	}
-	recurrent := machine.Counts.N[:machine.States*record.width()]
-	if machine.States == 1 || machine.evidence-wiringPrice(recurrent, record.width())-machinePrice <= lags.evidence-price(record.terms()) {
-		return lags, nil
-	}
-	return FromCounts(ctx, count(machine.Record, episodes, 0))
+	return challenge(ctx, lags, episodes, settings.MaxStates, sharp)
 }
 
 // givenRecord checks the input, and returns the windows that are not open.
@@ -118,25 +100,4 @@ func fitLags(ctx context.Context, r Record, episodes []Episode) (*Model, error) 
 		m.visits = count(nodes, episodes, r.WarmUp()).Frequencies()
 	}
 	return m, err
-}
-
-// fitMachine infers a machine, and estimates it from step skip on.
-func fitMachine(ctx context.Context, alphabet Alphabet, episodes []Episode, maxStates, work, skip int) (*Model, error) {
-	const maxEdges = 1 << 13
-	if maxStates == 0 || maxStates > maxMachineStates {
-		maxStates = maxMachineStates
-	}
-	width := alphabet.Actions * alphabet.Observations
-	if width > maxEdges/2 {
-		return nil, fmt.Errorf("%w: a recursive record with %d observation symbols and %d actions; their product may be at most %d",
-			ErrTooLarge, alphabet.Observations, alphabet.Actions, maxEdges/2)
-	}
-	best, sample := induce(ctx, alphabet, episodes, min(maxStates, maxEdges/width), work)
-	return FromCounts(ctx, count(sample.synchronise(best, episodes), episodes, skip))
-}
-
-// periodic reports whether nothing is chosen and every record has one outcome.
-func (m *Model) periodic() bool {
-	_, uncertain := maxLikelihood(m.Counts.N, m.Record.width())
-	return uncertain == 0
 }

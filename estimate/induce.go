@@ -3,6 +3,8 @@ package estimate
 import (
 	"cmp"
 	"context"
+	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -11,7 +13,9 @@ import (
 const (
 	maxMachineStates = 64
 	maxMachineWidth  = 64 // Outcomes beyond which a machine is sought only on request.
-	machineWork      = 240e6
+	maxMachineEdges  = 1 << 13
+	exploreSteps     = 1 << 13
+	machineWork      = 320_000_000
 	maxMoves         = 4096
 )
 
@@ -29,10 +33,10 @@ type machineSearch struct {
 func induce(ctx context.Context, alphabet Alphabet, episodes []Episode, maxStates, work int) (*automaton, *sample) {
 	s := &machineSearch{ctx: ctx, maxStates: maxStates}
 	var best *automaton
-	for _, steps := range []int{1 << 13, 1 << 16, 1 << 18} {
+	for _, steps := range []int{exploreSteps, 1 << 16, 1 << 18} {
 		s.sample = newSample(alphabet, thin(episodes, steps, min(steps/4, 1<<14)))
 		all := s.steps == totalSteps(episodes, 0)
-		s.limit = work / 2
+		s.limit = work * 2 / 3
 		if all || steps == 1<<18 {
 			s.limit = work
 		}
@@ -58,27 +62,55 @@ func (s *machineSearch) adopt(m *automaton) *automaton {
 	return s.compact(m)
 }
 
-// explore improves the single state, and then clocks. A clock is out of reach
-// of small moves, and may pay only once something is remembered beside it.
+// explore improves several starting points and returns the best. Clocks come
+// first: they are out of reach of small moves, and may pay only once something
+// is remembered beside them. Random wirings then get past local maxima.
 func (s *machineSearch) explore() *automaton {
-	const shortPeriod = 6
-	var seeds []*automaton
-	for period := 1; period <= min(s.maxStates, max(s.steps/4, 1)); period++ {
-		seeds = append(seeds, s.cycle(period))
-	}
+	const shortPeriod, restarts = 6, 12
 	limit := s.limit
-	for group := range slices.Chunk(seeds, abreast) {
-		s.settle(group...)
-	}
-	short := min(shortPeriod, len(seeds))
-	clock := slices.MaxFunc(seeds, byScore)
-	seeds = slices.DeleteFunc(seeds[:short], func(m *automaton) bool { return m == clock })
-	seeds = slices.Insert(seeds, 0, clock)
 	var best *automaton
-	for _, seed := range seeds {
-		s.limit = s.work + (limit-s.work)/2
-		if m := s.improve(s.compact(seed)); best == nil || m.score > best.score {
+	try := func(seed *automaton) {
+		if s.limit = s.work + (limit-s.work)/2; best != nil && s.exhausted() {
+			return
+		}
+		s.settle(seed)
+		if m := s.improve(s.compact(seed)); best == nil || better(m, best) {
 			best = m
+		}
+	}
+	periods := []int{s.bestPeriod(len(s.pieces[0].outcomes)), s.bestPeriod(s.steps)}
+	for period := range min(shortPeriod, s.maxStates) {
+		periods = append(periods, period+1)
+	}
+	for i, period := range periods {
+		if slices.Index(periods, period) == i {
+			try(s.cycle(period))
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range restarts {
+		seed := s.cycle(min(s.states(best)+1+i%3, s.maxStates))
+		for edge := range seed.next {
+			seed.next[edge] = random.Int32N(int32(s.states(seed)))
+		}
+		if s.limit = s.work + (limit-s.work)/2; s.states(best) == 1 || s.limit-s.work < s.steps*len(seed.next)*16 {
+			break
+		}
+		s.settle(seed)
+		try(s.tidy(seed))
+	}
+	return best
+}
+
+// bestPeriod returns the period of the clock that best explains the first steps.
+func (s *machineSearch) bestPeriod(steps int) int {
+	best, highest := 1, math.Inf(-1)
+	for period := 1; period <= s.maxStates; period++ {
+		clock := s.cycle(period)
+		s.run([]*automaton{clock}, steps)
+		likelihood, parameters := maxLikelihood(clock.n, s.alphabet.Observations)
+		if score := likelihood - float64(parameters) - statePrice*float64(period); score > highest {
+			best, highest = period, score
 		}
 	}
 	return best

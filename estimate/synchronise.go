@@ -18,6 +18,7 @@ type synchroniser struct {
 	beliefs, logBeliefs [][]float64
 	mass                []float64 // How often an observer passes through each.
 	room                int       // How many beliefs there may be.
+	near                float64   // The largest change of a log-probability that is ignored.
 }
 
 // synchronise returns the machine with the fewest transient states that
@@ -28,15 +29,19 @@ func (s *sample) synchronise(m *automaton, episodes []Episode) Record {
 	// Beliefs that are cut short may trap the observer, so more is not always better.
 	var records []Record
 	var likelihoods []float64
-	for _, transients := range []int{0, 8, 64, 256} {
+	for _, plan := range []struct {
+		transients int
+		near       float64
+	}{{0, 0}, {8, 0.3}, {32, 0.3}, {64, 1}, {256, 0.3}, {256, 1}, {256, 2}} {
+		transients := plan.transients
 		if transients > 0 && (s.states(m)+transients)*s.width > 1<<15 {
 			break
 		}
-		sync := synchroniser{sample: s, automaton: m, room: s.states(m) + transients}
+		sync := synchroniser{sample: s, automaton: m, room: s.states(m) + transients, near: plan.near}
 		r := Record{Alphabet: s.alphabet, Machine: sync.machine()}
 		records = append(records, r)
 		likelihoods = append(likelihoods, logLikelihood(count(r, pieces, 0).N, r.Machine.withBeliefs(s.prior.predict(m.n))))
-		if r.Size() < sync.room {
+		if r.Size() < sync.room && plan.near < 1 {
 			break
 		}
 	}
@@ -104,26 +109,27 @@ func (s *synchroniser) update(belief []float64, outcome int) []float64 {
 	return after
 }
 
-// find returns the state that stands for a belief: the nearest one if it is
-// close or there is no more room, and otherwise a new one.
+// find returns the state that stands for a belief: one that is near it, or a
+// new one, or, when there is no more room, the one it diverges from least.
 func (s *synchroniser) find(belief []float64, mass float64) int32 {
-	const near = 0.3 // The largest change of a log-probability that is ignored.
 	if mass == 0 {
 		return 0
 	}
 	normalise(belief)
 	logBelief := flooredLogs(belief)
-	nearest, least := 0, math.Inf(1)
+	found, least := -1, s.near
 	for i, other := range s.logBeliefs {
-		if distance := floats.Distance(logBelief, other, math.Inf(1)); distance < least {
-			nearest, least = i, distance
+		if distance := floats.Distance(logBelief, other, math.Inf(1)); distance <= least {
+			found, least = i, distance
 		}
 	}
-	if least > near && len(s.beliefs) < s.room {
-		nearest = s.add(belief)
+	if found < 0 && len(s.beliefs) < s.room {
+		found = s.add(belief)
+	} else if found < 0 {
+		found = bestPredictor(s.logBeliefs, belief)
 	}
-	s.mass[nearest] += mass
-	return int32(nearest)
+	s.mass[found] += mass
+	return int32(found)
 }
 
 func (s *synchroniser) add(belief []float64) int {
