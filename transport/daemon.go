@@ -21,6 +21,15 @@ const (
 // listens. The number is the protocol's version.
 const ReadyPrefix = "perturb 1 "
 
+// StopSignals returns the signals that ask a process to stop. A hang-up is not
+// among them under nohup.
+func StopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
 // RunDaemon makes this process a daemon. It listens, prints the ready line, and
 // serves until ctx ends or SIGINT, SIGTERM or SIGHUP comes. Options left empty
 // come from the environment variables; the default address is a free port on
@@ -32,7 +41,7 @@ const ReadyPrefix = "perturb 1 "
 func RunDaemon(ctx context.Context, options ListenOptions, services ...Service) error {
 	// A log line to a dead parent must not kill the daemon before it has gone safe.
 	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(ctx, StopSignals()...)
 	defer stop()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -169,8 +169,8 @@ func (c *Config) Spec() environment.Spec {
 	return environment.Spec{Observations: space.Space{m.symbol}, Actions: space.Space{m.input}, Reproducible: true, Identity: "machine"}
 }
 
-// Memory returns 0: no window of observations need determine the state.
-func (*Config) Memory() int { return 0 }
+// Memory returns -1, for unknown: no window of observations need determine the state.
+func (*Config) Memory() int { return -1 }
 
 // World returns the world's equations. Reset takes one transition from the
 // stationary state under random actions.

@@ -90,11 +90,19 @@ func (c *Config) fitsIn(pairs int) bool {
 	return len(c.Couplings) < 32 && len(c.Fields)<<len(c.Couplings) <= pairs
 }
 
+// CheckSolvable refuses a world that is too large for World to list.
+func (c *Config) CheckSolvable() error {
+	if c.fitsIn(maxSolvedPairs) {
+		return nil
+	}
+	return settings.Errorf("couplings", "gives 2^%d histories × %d fields, more than the limit of %d that can be solved exactly",
+		len(c.Couplings), len(c.Fields), maxSolvedPairs)
+}
+
 // World returns the world's equations. Its states are the windows.
 func (c *Config) World() (*theory.World, error) {
-	if !c.fitsIn(maxSolvedPairs) {
-		return nil, settings.Errorf("couplings", "gives 2^%d histories × %d fields, more than the limit of %d that can be solved exactly",
-			len(c.Couplings), len(c.Fields), maxSolvedPairs)
+	if err := c.CheckSolvable(); err != nil {
+		return nil, err
 	}
 	windows := 1 << len(c.Couplings)
 	world := &theory.World{States: windows, Actions: len(c.Fields), Symbols: 2}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perturb/perturb/agent"
+	"github.com/perturb/perturb/agent/interactive"
 	"github.com/perturb/perturb/agent/random"
 	"github.com/perturb/perturb/settings"
 	"github.com/perturb/perturb/transport"
@@ -31,8 +32,11 @@ its agent section.`,
 }
 
 func openAgent(ctx context.Context, setup agent.Setup) (agent.Agent, error) {
-	if err := settings.OneOf("kind", &setup.Kind, "random"); err != nil {
+	if err := settings.OneOf("kind", &setup.Kind, "interactive", "random"); err != nil {
 		return nil, err
 	}
-	return random.Open(ctx, setup)
+	if setup.Kind == "random" {
+		return random.Open(ctx, setup)
+	}
+	return interactive.Open(ctx, setup)
 }

@@ -1,0 +1,41 @@
+// Command orchestrator runs, solves and fits experiments, and records them.
+package main
+
+import (
+	"log"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/perturb/perturb/internal/cli"
+	"github.com/perturb/perturb/internal/daemon"
+)
+
+func main() {
+	log.SetFlags(0)
+	// The orchestrator starts its daemons by running itself under their names.
+	switch os.Args[0] {
+	case "envd":
+		cli.Main(daemon.Envd())
+	case "agentd":
+		cli.Main(daemon.Agentd())
+	}
+	root := &cobra.Command{
+		Use:   "orchestrator",
+		Short: "Find how to perturb a system so as to learn its most compact predictive model",
+		Example: `  orchestrator init
+  orchestrator run experiment.yaml`,
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		initCommand(),
+		runCommand(),
+		solveCommand(),
+
+		resumeCommand(),
+
+		exportCommand(),
+
+	)
+	cli.Main(root)
+}

@@ -1,0 +1,276 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/perturb/perturb/agent"
+	"github.com/perturb/perturb/environment"
+	"github.com/perturb/perturb/internal/episode"
+	"github.com/perturb/perturb/internal/experiment"
+	"github.com/perturb/perturb/internal/steps"
+	"github.com/perturb/perturb/internal/triallog"
+	"github.com/perturb/perturb/space"
+)
+
+const (
+	// syncInterval is the most work that a crash of the machine can cost.
+	syncInterval = time.Second
+	// maxInterrupted is how many of a device's episodes in a row may be cut short
+	// before it counts as broken.
+	maxInterrupted = 5
+)
+
+// attempt is a trial while one set of streams lasts.
+type attempt struct {
+	*trial
+	layout
+	agent    agent.Agent
+	observed []int
+	device   bool
+	envs     []environment.Environment
+	players  []*episode.Player
+}
+
+// attempt plays the rounds that the log lacks.
+func (t *trial) attempt(ctx context.Context) (err error) {
+	if len(t.log.Rounds) > t.Rounds {
+		return nil
+	}
+	a := &attempt{trial: t}
+	defer func() {
+		for _, env := range a.envs {
+			// A simulator that fails to close has lost nothing. A device may not be safe.
+			if closeErr := env.Close(); a.device && closeErr != nil && (err == nil || !errors.Is(err, errors.Unwrap(closeErr))) {
+				err = errors.Join(closeErr, err)
+			}
+		}
+	}()
+	if err := a.open(ctx); err != nil {
+		return err
+	}
+	for round := len(t.log.Rounds) + 1; round <= t.Rounds+1; round++ {
+		if err := a.play(ctx, round); err != nil {
+			return err
+		}
+		if err := a.study(ctx, round); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) open(ctx context.Context) error {
+	if err := a.slot.connect(ctx, a.Trial); err != nil {
+		return err
+	}
+	if a.log.Spec == nil {
+		spec, err := a.slot.describe(ctx, a.Trial)
+		if err == nil {
+			err = a.log.Begin(spec)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	spec := *a.log.Spec
+	setup, observed, err := a.Agent.Setup(spec)
+	if err != nil {
+		return err
+	}
+	if a.agent, err = a.slot.openAgent(ctx, setup); err != nil {
+		return err
+	}
+	a.layout, a.observed, a.device = chooseLayout(a.Schedule, spec, max(1, a.Sharers)), observed, experiment.IsDevice(spec)
+	settings := episode.Settings{
+		Seed: a.Seed, Lanes: a.lanes, Steps: a.Steps, Observe: observed, LogEvery: syncInterval,
+		Stepped: func(taken, unused int) { a.advance(float64(taken + unused)) },
+		Ended:   a.ended,
+	}
+	if a.device {
+		settings.LogEvery = 0
+	}
+	for range a.streams {
+		env, err := a.slot.openEnvironment(ctx, a.Trial, a.lanes, a.Resume)
+		if err != nil {
+			return err
+		}
+		// One resume clears one halt, not also the next.
+		a.envs, a.Resume = append(a.envs, env), false
+		opened := env.Spec()
+		if err := a.log.Begin(opened); err != nil {
+			return err
+		}
+		settings.Lanes = opened.Lanes(a.lanes)
+		a.players = append(a.players, episode.NewPlayer(env, settings, a.batch))
+	}
+	return nil
+}
+
+func (a *attempt) roundName(round int) string {
+	if round > a.Rounds {
+		return "evaluation"
+	}
+	return fmt.Sprintf("round %d of %d", round, a.Rounds)
+}
+
+// play plays the episodes of a round that the log lacks.
+func (a *attempt) play(ctx context.Context, round int) error {
+	a.status("%s", a.roundName(round))
+	missing := a.log.Missing(round, a.Episodes)
+	if len(missing) == 0 {
+		return nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	batches := make(chan triallog.Span)
+	for _, player := range a.players {
+		group.Go(func() error {
+			actor, err := a.agent.Act(ctx, agent.Play{Snapshot: a.log.Learned.Snapshot, Lanes: player.Lanes, Explore: round <= a.Rounds})
+			if err != nil {
+				return a.slot.agent.blame(err)
+			}
+			defer actor.Close()
+			for span := range batches {
+				if err := player.Play(ctx, namedActor{actor, &a.slot.agent}, round, span.First, span.Count, a.logger(span)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	group.Go(func() error {
+		defer close(batches)
+		for _, span := range missing {
+			for done := 0; done < span.Count; done += a.batch {
+				select {
+				case batches <- triallog.Span{Round: round, First: span.First + done, Count: min(a.batch, span.Count-done)}:
+				case <-ctx.Done():
+					return context.Cause(ctx)
+				}
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// logger returns the function that puts a batch's rows into the journal.
+func (a *attempt) logger(span triallog.Span) func(*steps.Rows) error {
+	write := a.log.Batch(span)
+	return func(rows *steps.Rows) error {
+		if err := write(rows); err != nil {
+			return err
+		}
+		if !a.device {
+			a.log.SyncSoon()
+			return nil
+		}
+		schema := a.log.Schema()
+		a.status("%s: %s", a.roundName(span.Round), describeLastRow(&schema, rows))
+		return a.log.Sync()
+	}
+}
+
+func describeLastRow(schema *steps.Schema, rows *steps.Rows) string {
+	const mostShown = 4
+	var values []string
+	piece, row := rows.Pieces[len(rows.Pieces)-1], rows.Len()-1
+	for k, c := range slices.Concat(schema.Actions, schema.Observations) {
+		if len(c.Shape) > 0 || k < len(schema.Actions) && piece.FirstStep+piece.Rows == 1 {
+			continue
+		}
+		var value string
+		if c.Discrete() {
+			value = c.Choice(c.Index(rows.Columns[k], row))
+		} else {
+			value = fmt.Sprintf("%.6g", c.Float(rows.Columns[k], row))
+		}
+		values = append(values, strings.TrimSpace(fmt.Sprintf("%s %s %s", c.Name, value, c.Unit)))
+	}
+	return strings.Join(values[:min(len(values), mostShown)], ", ")
+}
+
+func (a *attempt) ended(episode int, end environment.End) error {
+	if end.Ending == space.Interrupted {
+		a.warn(triallog.Interrupted, fmt.Sprintf("episode %d was interrupted: %s", episode, end.Cause))
+	}
+	if !a.device {
+		return nil
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.interrupted++; end.Ending != space.Interrupted {
+		a.interrupted = 0
+	}
+	if a.interrupted >= maxInterrupted {
+		return fmt.Errorf("%d episodes in a row were interrupted, the last because: %s", a.interrupted, end.Cause)
+	}
+	return nil
+}
+
+// study scores the snapshot that played a round, makes the next one unless the
+// round was the evaluation, and stores both.
+func (a *attempt) study(ctx context.Context, round int) error {
+	learned := a.log.Learned
+	learner, learns := a.agent.(agent.Learner)
+	if !learns {
+		return a.log.EndRound(nil, learned)
+	}
+	lessonFrom := func(firstRound int) agent.Lesson {
+		return agent.Lesson{
+			Snapshot: a.log.Learned.Snapshot, Episodes: a.episodes(firstRound, round),
+			Round: round, Rounds: a.Rounds, Seed: episode.Seed(a.Seed, round, 0, episode.LessonRole),
+		}
+	}
+	var evaluation *agent.Evaluation
+	group, ctx := errgroup.WithContext(ctx)
+	if len(learned.Snapshot) > 0 || round > a.Rounds {
+		group.Go(func() (err error) {
+			evaluation, err = learner.Score(ctx, lessonFrom(round))
+			return a.slot.agent.blame(err)
+		})
+	}
+	if round <= a.Rounds {
+		a.status("%s: learning", a.roundName(round))
+		first := round
+		if learner.Replay() == agent.AllEpisodes {
+			first = 1
+		}
+		group.Go(func() (err error) {
+			learned, err = learner.Learn(ctx, lessonFrom(first))
+			return a.slot.agent.blame(err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return a.log.EndRound(evaluation, learned)
+}
+
+// episodes yields the logged episodes of some rounds as the agent sees them.
+func (a *attempt) episodes(firstRound, lastRound int) space.Stream {
+	schema := a.log.Schema()
+	return func(yield func(*space.Episodes, error) bool) {
+		for rows, err := range a.log.Rows(firstRound, lastRound) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			chunk := schema.Episodes(rows)
+			all := chunk.Observations
+			chunk.Observations = nil
+			for _, k := range a.observed {
+				chunk.Observations = append(chunk.Observations, all[k])
+			}
+			if !yield(chunk, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package run
+
+import (
+	"math"
+
+	"github.com/perturb/perturb/environment"
+	"github.com/perturb/perturb/internal/episode"
+	"github.com/perturb/perturb/internal/experiment"
+	"github.com/perturb/perturb/internal/steps"
+)
+
+// layout is how a round's episodes are spread over streams. It never changes a
+// result, only the speed.
+type layout struct {
+	streams, lanes int
+	batch          int // The episodes that a stream takes on at a time.
+}
+
+const (
+	// maxStreams keeps all three processes busy; more only add messages.
+	maxStreams = 4
+	// frameBytes is where a message's fixed cost stops mattering.
+	frameBytes = 128 << 10
+	// splitLanes is the fewest lanes that are worth a stream of their own.
+	splitLanes = 2048
+	// batchRows and maxPieces bound the index that reading a batch back takes.
+	batchRows = 4 << 20
+	maxPieces = 1 << 18
+)
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// chooseLayout lays out a trial that shares the machine, and the environment's
+// capacity, with sharers−1 others.
+func chooseLayout(schedule experiment.Schedule, spec environment.Spec, sharers int) layout {
+	schema := steps.SchemaOf(spec)
+	rowBytes, rows := schema.RowBytes(), schedule.Steps+1
+	capacity := math.MaxInt
+	if spec.Capacity > 0 {
+		capacity = max(1, spec.Capacity/sharers)
+	}
+	// A batch is logged in lanes·rows·rowBytes/BufferBytes slices, each with a
+	// piece for every lane.
+	most := int(math.Sqrt(maxPieces * episode.BufferBytes / float64(rows*rowBytes)))
+	most = max(1, min(most, spec.MaxLanes(), capacity, schedule.Episodes))
+	streams := max(1, maxStreams/sharers)
+
+	var l layout
+	if schedule.Lanes.Given {
+		l.lanes = min(most, schedule.Lanes.Value)
+	} else {
+		waves := ceilDiv(schedule.Episodes, max(1, min(most, frameBytes/rowBytes)))
+		waves = max(waves, min(streams, 2, schedule.Episodes/splitLanes))
+		l.lanes = ceilDiv(schedule.Episodes, waves)
+	}
+	l.streams = min(streams, ceilDiv(schedule.Episodes, l.lanes), capacity/l.lanes)
+	waves := min(batchRows/(l.lanes*max(rows, 64)), ceilDiv(schedule.Episodes, l.lanes*l.streams))
+	l.batch = l.lanes * max(1, waves)
+	return l
+}

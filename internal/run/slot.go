@@ -1,0 +1,112 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/perturb/perturb/agent"
+	"github.com/perturb/perturb/environment"
+	"github.com/perturb/perturb/internal/experiment"
+	"github.com/perturb/perturb/space"
+)
+
+// Slot runs one trial at a time, and keeps its daemons from one to the next.
+// Trials that run side by side have a slot each, so that one which brings a
+// daemon down takes no other with it.
+type Slot struct {
+	dir        string
+	env, agent peer
+	device     bool // The environment is a real thing, whose safe stop matters.
+}
+
+// NewSlot returns a slot whose commands run in dir.
+func NewSlot(dir string) *Slot {
+	return &Slot{dir: dir, env: peer{role: "environment", program: "envd"}, agent: peer{role: "agent", program: "agentd"}}
+}
+
+// Close stops the slot's children. It fails if a device may not be safe.
+func (s *Slot) Close() error {
+	var group errgroup.Group
+	group.Go(s.agent.drop)
+	err := s.env.drop()
+	_ = group.Wait() // Nothing hangs on how an agent ends.
+	if err != nil && s.device {
+		return s.env.blame(fmt.Errorf("THE DEVICE MAY NOT BE SAFE: %w", err))
+	}
+	return nil
+}
+
+func (s *Slot) connect(ctx context.Context, trial *experiment.Trial) error {
+	var instrumentFile []byte
+	if trial.Environment.Instrument != nil {
+		var err error
+		if instrumentFile, err = trial.Environment.InstrumentFile(); err != nil {
+			return err
+		}
+	}
+	var group errgroup.Group
+	group.Go(func() error { return s.env.connect(ctx, &trial.Environment.Peer, instrumentFile, s.dir, trial.Lease) })
+	group.Go(func() error { return s.agent.connect(ctx, &trial.Agent.Peer, nil, s.dir, trial.Lease) })
+	return group.Wait()
+}
+
+func (s *Slot) openEnvironment(ctx context.Context, trial *experiment.Trial, lanes int, resume bool) (environment.Environment, error) {
+	env, err := environment.Remote(s.env.conn)(ctx, environment.Request{
+		Kind: trial.Environment.Kind, Config: trial.Environment.Request, Lanes: lanes, Resume: resume,
+	})
+	if err != nil {
+		return nil, s.env.blame(err)
+	}
+	s.env.stopTimeout, s.device = max(s.env.stopTimeout, env.Spec().StopTimeout), experiment.IsDevice(env.Spec())
+	return namedEnvironment{env, &s.env}, nil
+}
+
+func (s *Slot) openAgent(ctx context.Context, setup agent.Setup) (agent.Agent, error) {
+	opened, err := agent.Remote(s.agent.conn)(ctx, setup)
+	return opened, s.agent.blame(err)
+}
+
+// describe returns the spec of a trial's environment, and moves nothing.
+func (s *Slot) describe(ctx context.Context, trial *experiment.Trial) (environment.Spec, error) {
+	if world := trial.Environment.World; world != nil && !trial.Environment.External() {
+		return world.Spec(), nil
+	}
+	if err := s.connect(ctx, trial); err != nil {
+		return environment.Spec{}, err
+	}
+	env, err := s.openEnvironment(ctx, trial, 1, false)
+	if err != nil {
+		return environment.Spec{}, err
+	}
+	return env.Spec(), env.Close()
+}
+
+// namedEnvironment and namedActor put their peer's name to each error.
+type namedEnvironment struct {
+	environment.Environment
+	peer *peer
+}
+
+func (n namedEnvironment) Reset(ctx context.Context, lanes []uint32, seeds []uint64) (environment.Outcome, error) {
+	outcome, err := n.Environment.Reset(ctx, lanes, seeds)
+	return outcome, n.peer.blame(err)
+}
+
+func (n namedEnvironment) Step(ctx context.Context, lanes []uint32, actions space.Batch) (environment.Outcome, error) {
+	outcome, err := n.Environment.Step(ctx, lanes, actions)
+	return outcome, n.peer.blame(err)
+}
+
+func (n namedEnvironment) Close() error { return n.peer.blame(n.Environment.Close()) }
+
+type namedActor struct {
+	agent.Actor
+	peer *peer
+}
+
+func (n namedActor) Decide(ctx context.Context, turn agent.Turn) (agent.Decision, error) {
+	decision, err := n.Actor.Decide(ctx, turn)
+	return decision, n.peer.blame(err)
+}
