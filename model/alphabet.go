@@ -123,3 +123,35 @@ func (a *Alphabet) Digits(symbol int) []int {
 	}
 	return digits
 }
+
+// HistoryName returns the usual name of history i: its observations, then its
+// actions, each newest first, and then the previous state, as in "1 -1 | 0.8 | S2".
+// The states of a machine are M0, M1 and so on.
+func (f *File) HistoryName(h *History, i int) string {
+	if f.Record.Machine != nil {
+		return "M" + strconv.Itoa(i)
+	}
+	name := make([]byte, 0, 64)
+	add := func(position int, text string) {
+		switch {
+		case position > 0:
+			name = append(name, ' ')
+		case len(name) > 0:
+			name = append(name, " | "...)
+		}
+		name = append(name, text...)
+	}
+	for position, x := range h.Observations {
+		add(position, f.Observations.Symbols[x])
+	}
+	for position, a := range h.Actions {
+		add(position, f.Actions.Symbols[a])
+	}
+	if f.Record.Recursive {
+		add(0, StateName(h.Previous))
+	}
+	if len(name) == 0 {
+		return "any"
+	}
+	return string(name)
+}

@@ -69,7 +69,7 @@ func (d describer) heading() {
 // Memory says in words what a history holds, as in "the last 4 values of spin".
 func (f *File) Memory() string {
 	if f.Record.Machine != nil {
-		return "the state itself, updated at each step"
+		return "the state of an inferred machine, updated at each step"
 	}
 	var parts []string
 	add := func(lags []int, alphabet *Alphabet) {

@@ -72,6 +72,11 @@ type Machine struct {
 	Start []int `json:"start"`
 	// Next[s][a][x] is the state after s, action a and observation x.
 	Next [][][]int `json:"next"`
+	// Beliefs[i][s] is the probability that the process is in recurrent state s
+	// while the machine is in transient state Recurrent+i.
+	Beliefs [][]float64 `json:"beliefs,omitempty"`
+	// WarmUp is the number of steps in which the machine is not yet consulted.
+	WarmUp int `json:"warm_up,omitempty"`
 }
 
 // Data says what a model was estimated from.

@@ -29,7 +29,7 @@ func (f *File) Validate() error {
 	case len(f.Observations.Variables) == 0:
 		return errors.New("observations.variables is empty, want at least one")
 	}
-	if err := cmp.Or(within("observations", f.Observations.validate()), within("actions", f.Actions.validate())); err != nil {
+	if err := cmp.Or(within("observations", f.Observations.Validate()), within("actions", f.Actions.Validate())); err != nil {
 		return err
 	}
 	if f.Future < 1 || f.Future > MaxLag || f.Future > 1 && math.Pow(float64(f.Observations.Size()), float64(f.Future)) > MaxFutures {
@@ -119,7 +119,8 @@ func ascending[T int | float64](values []T) bool {
 	return slices.IsSorted(values) && len(slices.Compact(slices.Clone(values))) == len(values)
 }
 
-func (a *Alphabet) validate() error {
+// Validate reports the first fault in the alphabet.
+func (a *Alphabet) Validate() error {
 	if err := each("variables", a.Variables, (*Variable).validate); err != nil {
 		return err
 	}
@@ -181,7 +182,8 @@ func (f *File) validateRecord() error {
 			return err
 		}
 	}
-	return indices("machine.start", m.Start, f.Observations.Size(), len(m.Next))
+	return cmp.Or(indices("machine.start", m.Start, f.Observations.Size(), len(m.Next)), below("machine.warm_up", MaxLag+1, m.WarmUp),
+		distributions("machine.beliefs", m.Beliefs, len(m.Next)-m.Recurrent, m.Recurrent))
 }
 
 func (f *File) validateSolution(s *Solution) error {

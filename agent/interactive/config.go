@@ -90,6 +90,9 @@ func (c *Config) Validate() error {
 
 func (c *Config) policy() theory.Policy { return theory.Policy(c.Policy) }
 
+// steers reports whether the policy depends on what is learned.
+func (c *Config) steers() bool { return c.policy() != theory.Random && c.policy() != theory.Constant }
+
 // auto lists the keys that are left open.
 func (c *Config) auto() []string {
 	var keys []string

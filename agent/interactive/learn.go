@@ -1,0 +1,202 @@
+package interactive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/perturb/perturb/agent"
+	"github.com/perturb/perturb/estimate"
+	"github.com/perturb/perturb/model"
+	"github.com/perturb/perturb/space"
+)
+
+// sampleSteps is how many of its first steps a live learner holds to choose its
+// bins and its record. Later steps are only counted, so memory is bounded.
+const sampleSteps = 1 << 20
+
+// Learn implements [agent.Learner]. For a recording, a lesson before the last
+// round gives only a snapshot to be scored: no model file and no proposal.
+func (l *learner) Learn(ctx context.Context, lesson agent.Lesson) (agent.Learned, error) {
+	previous, err := l.load(lesson.Snapshot, lesson.Recorded)
+	if err != nil {
+		return agent.Learned{}, err
+	}
+	if previous == nil {
+		previous = new(snapshot)
+	}
+	s := &study{learner: l, lesson: lesson, previous: previous}
+	if previous.Counts != nil || previous.Inherited {
+		err = s.read(ctx, &previous.language, lesson.Episodes)
+	} else {
+		err = l.findBins(lesson.Episodes, lesson.Recorded, func(lang *language, stream space.Stream) error { return s.read(ctx, lang, stream) })
+	}
+	var learned agent.Learned
+	if err == nil {
+		learned, err = s.conclude(ctx)
+	}
+	for _, kind := range []error{estimate.ErrInvalid, estimate.ErrTooLarge, estimate.ErrTooLittle, estimate.ErrConstant} {
+		if errors.Is(err, kind) {
+			err = invalid("%w", err)
+		}
+	}
+	return learned, err
+}
+
+// A study is one call of Learn.
+type study struct {
+	*learner
+	lesson   agent.Lesson
+	previous *snapshot
+	language *language
+
+	// The episodes go into sample until the record is chosen, and into counts
+	// from then on. The estimate is nil while it lags behind the counts.
+	sample   []estimate.Episode
+	sampled  int
+	counts   *estimate.Counts
+	estimate *estimate.Model
+	baseline *baseline
+	// settled says that more episodes would not change the record or the bins.
+	settled bool
+}
+
+// read takes in the episodes, and leaves the estimate.
+func (s *study) read(ctx context.Context, lang *language, stream space.Stream) (err error) {
+	if err := s.config.checkSize(lang.sizes(), maxHistories, maxCells); err != nil {
+		return err
+	}
+	s.language, s.baseline = lang, newBaseline(lang.sizes(), s.config.Future)
+	counted := 0
+	if p := s.previous; p.Counts != nil {
+		if p.Player.Future != s.config.Future {
+			return invalid("the snapshot was made for a future of %d, and the settings have %d", p.Player.Future, s.config.Future)
+		}
+		s.counts, s.settled = p.Counts.counts(), true
+		copy(s.baseline.counts, p.Baseline)
+		if s.Replay() == agent.AllEpisodes {
+			counted = p.Round
+		}
+	}
+	if err := s.eachChunk(ctx, stream, lang, counted, func(episodes []estimate.Episode) error { return s.add(ctx, episodes) }); err != nil {
+		return err
+	}
+	if s.counts == nil {
+		s.settled = s.Replay() == agent.NewEpisodes
+		if err := s.chooseRecord(ctx); err != nil {
+			return err
+		}
+	}
+	if s.estimate == nil {
+		s.estimate, err = estimate.FromCounts(ctx, s.counts)
+	}
+	return err
+}
+
+func (s *study) add(ctx context.Context, episodes []estimate.Episode) error {
+	s.baseline.add(episodes)
+	if s.counts == nil {
+		for ; len(episodes) > 0 && (s.lesson.Recorded || s.sampled < s.sampleLimit()); episodes = episodes[1:] {
+			s.sample, s.sampled = append(s.sample, episodes[0]), s.sampled+episodes[0].Steps()
+		}
+		if len(episodes) == 0 {
+			return nil
+		}
+		if err := s.chooseRecord(ctx); err != nil {
+			return err
+		}
+		s.settled = true
+	}
+	s.estimate = nil
+	return s.counts.Add(episodes...)
+}
+
+func (s *study) sampleLimit() int {
+	if s.Replay() == agent.NewEpisodes {
+		return 0
+	}
+	return sampleSteps
+}
+
+// chooseRecord settles what the settings leave open, and counts the sample. The
+// counts of an inherited model are added if they are of the same record, and its
+// record is kept for as long as it rests on more data.
+func (s *study) chooseRecord(ctx context.Context) error {
+	sizes, wanted := s.language.sizes(), s.config.memory(s.language.sizes())
+	record, err := estimate.Windows(sizes, max(wanted.PastObservations, 0), max(wanted.PastActions, 0))
+	if err != nil {
+		return err
+	}
+	prior := s.previous.Prior
+	switch {
+	case s.lesson.Recorded:
+		s.estimate, err = estimate.Fit(ctx, sizes, s.sample, wanted)
+		if err == nil {
+			if err = estimate.Varies(s.sample); err != nil && len(s.config.Edges) > 0 {
+				err = fmt.Errorf("%w (all fall into one bin of the edges given)", err)
+			}
+		}
+	case prior != nil && s.config.admits(prior.Record) && prior.counts().Steps() > int64(s.sampled):
+		record = prior.Record
+	case !s.config.fixesRecord(sizes):
+		if s.estimate, err = estimate.Fit(ctx, sizes, s.sample, wanted); errors.Is(err, estimate.ErrTooLittle) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if s.estimate != nil {
+		s.counts = s.estimate.Counts
+	} else if s.counts, err = estimate.NewCounts(record); err != nil {
+		return err
+	} else if err := s.counts.Add(s.sample...); err != nil {
+		return err
+	}
+	s.sample = nil
+	if prior == nil || !sameRecord(prior.Record, s.counts.Record) {
+		return nil
+	}
+	s.estimate = nil
+	return s.counts.Merge(&estimate.Counts{Record: s.counts.Record, N: prior.N})
+}
+
+// conclude solves the estimate, and returns the snapshot and the model file.
+func (s *study) conclude(ctx context.Context) (learned agent.Learned, err error) {
+	last := s.lesson.Round >= s.lesson.Rounds
+	e, err := s.newEvidence()
+	if err != nil {
+		return learned, err
+	}
+	next := &snapshot{language: *s.language, Round: s.lesson.Round, Baseline: s.baseline.counts, Inherited: s.previous.Inherited}
+	if s.settled && !s.lesson.Recorded {
+		next.Counts = &tally{s.counts.Record, s.counts.N}
+	} else {
+		next.Prior = s.previous.Prior
+	}
+
+	var file *model.File
+	if s.lesson.Recorded {
+		file, err = e.describeRecording(ctx, last)
+	} else {
+		file, err = e.chooseAgent(ctx, &s.previous.Player, last)
+	}
+	if err != nil {
+		return learned, err
+	}
+	if next.Player, err = newPlayer(file, &file.Solution); err != nil {
+		return learned, err
+	}
+	if !s.lesson.Recorded && !last && s.config.steers() {
+		if next.Player.Probing, err = e.probe(ctx, &next.Player); err != nil {
+			return learned, err
+		}
+	}
+	if last || !s.lesson.Recorded {
+		if learned.Model, err = file.Marshal(); err != nil {
+			return learned, err
+		}
+	}
+	learned.Snapshot, err = next.encode()
+	return learned, err
+}
