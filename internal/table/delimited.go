@@ -1,0 +1,116 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+func readDelimited(text []byte, options *Options) (*Recording, error) {
+	separator, err := options.separator(text)
+	if err != nil {
+		return nil, err
+	}
+	l, err := findLayout(newScanner(text, 0, separator), options.names())
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := options.choose(l.names)
+	if err != nil {
+		return nil, err
+	}
+	body, err := l.readBody(l.cutBody(text), separator, chosen.all())
+	if err != nil {
+		return nil, err
+	}
+	return chosen.assemble(len(body.lines), body.headers, func(position int, key bool) (Column, error) {
+		c := body.columns[position]
+		c.name, c.unit = title(l.names, position)
+		if position < len(l.units) && c.unit == "" && !isMissingNumber(l.units[position]) {
+			c.unit = strings.Trim(l.units[position], "()[]")
+		}
+		c.line = func(row int) int { return int(body.lines[row]) }
+		if key {
+			return c.keys()
+		}
+		return c.interpret(options, l.mark, slices.Contains(chosen.labels, position))
+	})
+}
+
+var summaryRow = regexp.MustCompile(`(?i)^[\s",;|]*((?:grand )?totals?|sum|mean|average)[\s:",;|]`)
+
+// cutBody returns the text from the first row of data on, less any rows of
+// totals at its end.
+func (l *layout) cutBody(text []byte) []byte {
+	for range l.firstLine - 1 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	for {
+		start := bytes.LastIndexByte(bytes.TrimRight(text, " \t\n,;|`"), '\n') + 1
+		word := summaryRow.FindSubmatch(text[start:])
+		if word == nil || start == 0 || count(l.sample, func(r record) bool { return r.cell(0) == string(word[1]) }) > 1 {
+			return text
+		}
+		text = text[:start]
+	}
+}
+
+// body is the cells of the chosen columns.
+type body struct {
+	columns map[int]*cells
+	lines   []int32 // Of each row.
+	headers []int   // The rows that follow a repeated header, as in files joined end to end.
+}
+
+func (l *layout) readBody(text []byte, separator rune, positions []int) (*body, error) {
+	rows := bytes.Count(text, []byte("\n")) + 1
+	if rows > MaxRows {
+		return nil, errTooManyRows
+	}
+	b := &body{columns: map[int]*cells{}, lines: make([]int32, 0, rows)}
+	columns := make([]*cells, len(positions))
+	for i, position := range positions {
+		columns[i] = &cells{text: make([]byte, 0, len(text)/len(l.names)), ends: make([]uint32, 0, rows)}
+		b.columns[position] = columns[i]
+	}
+	for s, afterHeader := newScanner(text, l.firstLine-1, separator), 0; ; {
+		r, err := s.next()
+		if errors.Is(err, io.EOF) {
+			return b, nil
+		} else if err != nil {
+			return nil, err
+		}
+		switch {
+		case r.comment:
+			continue
+		case l.headed && r.cell(0) == l.names[0] && slices.Equal(cellsOf(&r), l.names):
+			b.headers, afterHeader = append(b.headers, len(b.lines)), r.line+1
+			continue
+		case r.line == afterHeader && slices.Equal(cellsOf(&r), l.units):
+			continue
+		}
+		if err := l.checkWidth(&r, separator); err != nil {
+			return nil, err
+		}
+		for i, position := range positions {
+			columns[i].add(r.cell(position))
+		}
+		b.lines = append(b.lines, int32(r.line))
+	}
+}
+
+// checkWidth refuses a row whose cells may stand under the wrong names. Where
+// separators mark each cell, a row may stop early.
+func (l *layout) checkWidth(r *record, separator rune) error {
+	width, want := r.width(), len(l.names)
+	switch {
+	case width > want && (width > l.fields || separator == spaces):
+		return errorAt(r.line, "the row has %d fields, but the table has %d columns; put quotes around a field that holds the separator, or pass --separator", width, want)
+	case width < want && separator == spaces:
+		return errorAt(r.line, "the row has %d fields, but the table has %d columns; write NA for a missing value", width, want)
+	}
+	return nil
+}
