@@ -1,0 +1,1 @@
+"""The messages of protocol version 1, generated from proto/ by generate.py."""
