@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,8 +39,10 @@ func (f *File) Describe() string {
 		d.proposal()
 	}
 	table.Flush()
-	return text.String()
+	return trailingSpace.ReplaceAllString(text.String(), "")
 }
+
+var trailingSpace = regexp.MustCompile(`(?m) +$`)
 
 type describer struct {
 	*File
@@ -101,7 +104,7 @@ func (d describer) states() {
 	rows := 0
 	for s, state := range d.States {
 		if rows >= shownRows {
-			d.say("  and %s more, in the model file", count(len(d.States)-s, "state"))
+			d.say("  and %s in the model file", count(len(d.States)-s, "more state"))
 			break
 		}
 		name, share, origin := label(state.Name), percent(state.Probability), origins[s]
@@ -228,6 +231,9 @@ func (d describer) cautions() {
 	if !d.Converged {
 		d.say("\nThe search did not converge. The figures are those of the model above, but a better one may exist.")
 	}
+	if n := len(d.States); n >= 8 && n == d.Settings.MaxStates && n < len(d.Histories) && d.Source == Solved {
+		d.say("\nThe model uses all the %d states it was allowed. With a higher agent.states it may predict more.", n)
+	}
 	if d.MixingTime > slowMixing {
 		d.say("\nUnder this policy the system takes about %d steps to forget its start; shorter episodes will not show these figures.", d.MixingTime)
 	}
@@ -252,7 +258,7 @@ func (d describer) unknown(pairs []Pair, least float64) {
 		}
 	}
 	if len(pairs) > 0 && share >= least {
-		d.say("\nThe data cannot speak for %s of history and action, on which the policy spends %s of its steps:\n  %s",
+		d.say("\nThe data cannot speak for %s of history and action (%s of the steps under that policy):\n  %s",
 			count(len(pairs), "pair"), percent(share), some(names, len(pairs), ", "))
 	}
 }
