@@ -3,6 +3,11 @@ package theory
 import (
 	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/perturb/perturb/theory/internal/kernel"
+	"github.com/perturb/perturb/theory/internal/markov"
 )
 
 // sumTolerance is how far from 1 the probabilities of a world may sum.
@@ -86,22 +91,28 @@ func (w *World) Stationary() ([]float64, error) {
 	if err := w.validateEdges(); err != nil {
 		return nil, err
 	}
-	p := make([]float64, w.States)
-	for i := range p {
-		p[i] = 1 / float64(w.States)
-	}
-	for range 2000 {
-		next := make([]float64, w.States)
-		for i, edges := range w.Edges {
-			mass := p[i/w.Actions] / float64(2*w.Actions)
-			next[i/w.Actions] += mass
-			for _, e := range edges {
-				next[e.Next] += mass * e.P
-			}
+	rows, to, chances := make([]int32, w.States+1), []int32{}, []float64{}
+	for i, edges := range w.Edges {
+		sum, _ := sumEdges(edges, w.Symbols, w.States)
+		for _, e := range edges {
+			to, chances = append(to, int32(e.Next)), append(chances, e.P/sum/float64(w.Actions))
 		}
-		p = next
+		rows[i/w.Actions+1] = int32(len(to))
 	}
-	return p, nil
+	chain := markov.New(rows, to)
+	copy(chain.P, chances)
+	p, start := make([]float64, kernel.Pad(w.States)), make([]float64, kernel.Pad(w.States))
+	floats.AddConst(1/float64(w.States), start[:w.States])
+	if !chain.Stationary(p, start, markov.Full) {
+		return nil, invalid("the world's %d states mix too slowly to find their stationary distribution", w.States)
+	}
+	for state, recurrent := range chain.Recurrent() {
+		if !recurrent {
+			p[state] = 0
+		}
+	}
+	floats.Scale(1/floats.Sum(p), p)
+	return p[:w.States], nil
 }
 
 // StationaryReset returns the reset that takes one transition, under a
