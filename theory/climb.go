@@ -159,7 +159,7 @@ func (e *evaluator) drift(until precision) (converged bool) {
 		size := kernel.Dot(swing, swing)*(1+by.gamma)*(1+by.gamma) + kernel.Dot(shift, shift)
 		e.evaluate(e.trial)
 		e.accept(false)
-		if size < until.gain/1000 && won == 0 {
+		if size < max(until.gain/1000, 1e-22) && won == 0 {
 			return true
 		}
 		if last != nil && kernel.Dot(swing, last) < 0 {

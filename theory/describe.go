@@ -1,8 +1,6 @@
 package theory
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -43,6 +41,9 @@ func (e *evaluator) describe(pl *plan, g goal) *Result {
 	outcomes := e.rowOutcomes()
 	e.describePredictions(r, outcomes)
 	e.explain(r, outcomes)
+	if e.moves() {
+		r.Transitions = e.transitions(r)
+	}
 	if !e.open {
 		if e.recursive || g.lambda == 0 {
 			r.Machine = e.machine(r)
@@ -70,6 +71,26 @@ func flush(p []float64) []float64 {
 	return p
 }
 
+// untried reports whether action a is never taken in state s. What would come
+// of it is then averaged over all that lead to s, whatever they do.
+func untried(r *Result, s, a int) bool {
+	return r.StateActionP[s][a] <= max(never*r.StateP[s], 100*trace)
+}
+
+// weighMembers sets weight in proportion to P(row|s) or P(site|s). Members that
+// never occur count equally, if s has no others, and all do if it has none.
+func weighMembers(weight []float64, p, model *columns, s int) {
+	clear(weight)
+	for layer := range p.layers {
+		to, member := weight[layer*p.width:], model.at(s, layer)
+		for i, mass := range p.at(0, layer)[:p.length] {
+			if to[i] = (mass + unseen) * member[i]; member[i] < trace {
+				to[i] *= unseen
+			}
+		}
+	}
+}
+
 func (e *evaluator) describePredictions(r *Result, outcomes *columns) {
 	pt, tails := e.now, e.futures/e.symbols
 	r.StateActionP = newTable(e.states, e.actions)
@@ -79,8 +100,8 @@ func (e *evaluator) describePredictions(r *Result, outcomes *columns) {
 		for a, future := range prediction {
 			mass := floats.Sum(e.cell(pt.joint, s, a))
 			r.StateActionP[s][a] = mass
-			if copy(future, e.cell(pt.joint, s, a)); mass < never*pt.model.marginal[s] {
-				kernel.Products(weight, pt.rowP.data, 0, pt.model.p.at(s, 0), 0, 1)
+			if copy(future, e.cell(pt.joint, s, a)); untried(r, s, a) {
+				weighMembers(weight, &pt.rowP, &pt.model.p, s)
 				clear(future)
 				kernel.AddDots(future, weight, outcomes.at(a*e.futures, 0), outcomes.apart)
 			}
@@ -155,36 +176,6 @@ func (e *evaluator) machine(r *Result) *Machine {
 			}
 		}
 	}
-	flows := map[Transition]float64{}
-	for layer := range e.layers {
-		for node, p := range e.siteP.at(0, layer)[:e.nodes] {
-			row := r.Row(e.recordOf(node), layer)
-			for s, pState := range r.Model[row] {
-				for a, pAction := range r.Policy[row] {
-					if mass := p * pState * pAction; mass > 0 && r.StateActionP[s][a] > never {
-						e.follow(flows, r, node, s, a, mass/r.StateActionP[s][a])
-					}
-				}
-			}
-		}
-	}
-	for _, t := range slices.SortedFunc(maps.Keys(flows), func(t, u Transition) int {
-		return cmp.Or(t.From-u.From, t.Action-u.Action, t.Symbol-u.Symbol, t.To-u.To)
-	}) {
-		if t.P = flows[t]; t.P > never {
-			m.Transitions = append(m.Transitions, t)
-		}
-	}
+	m.Transitions = r.Transitions
 	return m
-}
-
-// follow adds to flows what comes of taking action a at a node in state s.
-func (pr *problem) follow(flows map[Transition]float64, r *Result, node, s, a int, mass float64) {
-	for _, edge := range pr.edges[node*pr.actions+a] {
-		for to, p := range r.Model[r.Row(pr.recordOf(edge.Next), s)] {
-			if p > 0 {
-				flows[Transition{From: s, Action: a, Symbol: edge.Symbol, To: to}] += mass * edge.P * p
-			}
-		}
-	}
 }

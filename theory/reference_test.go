@@ -219,7 +219,7 @@ func TestUnboundedMemoryWithActions(t *testing.T) {
 	r := solve(t, unroll(t, controlledEven(), 1, 0), Settings{States: 8, Policy: Random, Recursive: true})
 	figures{0.404719, 2, 0.893571}.check(t, r)
 	want := []Transition{{0, 0, 0, 0, 0.8}, {0, 0, 1, 1, 0.2}, {0, 1, 0, 0, 0.3}, {0, 1, 1, 1, 0.7}, {1, 0, 1, 0, 1}, {1, 1, 1, 0, 1}}
-	if got := r.Machine.Transitions; fmt.Sprintf("%.6v", got) != fmt.Sprintf("%.6v", want) {
+	if got := r.Transitions; fmt.Sprintf("%.6v", got) != fmt.Sprintf("%.6v", want) {
 		t.Errorf("transitions %v, want %v", got, want)
 	}
 }

@@ -49,7 +49,7 @@ const (
 // is filled in, including those of probability zero.
 //
 // [Solve] merges equivalent states and orders them by falling probability.
-// Transient states, which only a recursive agent has, come last.
+// States too rare to count, such as a recursive agent's transient ones, come last.
 type Result struct {
 	Agent
 	Terms
@@ -79,6 +79,11 @@ type Result struct {
 	// that the model rules out is given a tiny probability here.
 	Control, Exploration, LookAhead [][]float64
 
+	// Transitions lists P(symbol, next state | state, action), ordered by From,
+	// Action, Symbol and To, without those below 1e-9. Pairs of probability zero
+	// are treated as in Prediction. It is nil for a process made from tables.
+	Transitions []Transition
+
 	// Machine is nil unless the loop is closed and the model is hard (λ = 0)
 	// or recursive.
 	Machine *Machine
@@ -101,8 +106,7 @@ type Machine struct {
 	// that a machine in the wrong state finds its way back. It is nil for a
 	// model that is not recursive, whose state follows from the record alone.
 	Next [][]int
-	// Transitions lists what happens in the long run, ordered by From, Action,
-	// Symbol and To.
+	// Transitions is Result.Transitions.
 	Transitions []Transition
 }
 
