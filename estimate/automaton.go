@@ -214,12 +214,9 @@ func (s *sample) compact(m *automaton) *automaton {
 	for i, state := range order {
 		renamed[state] = int32(i)
 	}
-	c := &automaton{score: m.score}
-	for _, state := range order {
-		c.n = append(c.n, row(m.n, state, s.width)...)
-		for _, to := range row(m.next, state, s.width) {
-			c.next = append(c.next, renamed[to])
-		}
+	c := &automaton{next: gatherRows(m.next, order, s.width), n: gatherRows(m.n, order, s.width), score: m.score}
+	for edge, to := range c.next {
+		c.next[edge] = renamed[to]
 	}
 	for _, start := range m.starts {
 		c.starts = append(c.starts, renamed[start])

@@ -12,7 +12,7 @@ import (
 func challenge(ctx context.Context, lags *Model, episodes []Episode, maxStates int, sharp bool) (*Model, error) {
 	r := lags.Record
 	if sharp && !lags.periodic() {
-		quick, sample := induce(ctx, r.Alphabet, thin(episodes, exploreSteps, exploreSteps/4), stateLimit(r.Alphabet, maxStates), machineWork/8)
+		quick, sample := induce(ctx, r.Alphabet, thin(episodes, exploreSteps, exploreSteps/4), stateLimit(r.Alphabet, maxStates), machineWork(episodes)/8)
 		machine, err := FromCounts(ctx, count(sample.synchronise(quick, episodes), episodes, r.WarmUp()))
 		if err != nil {
 			return nil, err
@@ -25,12 +25,9 @@ func challenge(ctx context.Context, lags *Model, episodes []Episode, maxStates i
 	if err != nil {
 		return nil, err
 	}
-	if machine.States > lags.States && machine.periodic() && lags.periodic() {
-		// A few lags may predict a cycle just as well, but its states are its phases.
-		machine.Record.Machine.WarmUp = r.WarmUp()
-		return FromCounts(ctx, machine.Counts)
-	}
-	if !machine.beats(lags) {
+	// A few lags may predict a cycle just as well, but its states are its phases.
+	phases := machine.States > lags.States && machine.periodic()
+	if !phases && !machine.beats(lags) {
 		return lags, nil
 	}
 	return FromCounts(ctx, count(machine.Record, episodes, 0))
@@ -72,7 +69,7 @@ func fitMachine(ctx context.Context, alphabet Alphabet, episodes []Episode, maxS
 		return nil, fmt.Errorf("%w: a recursive record with %d observation symbols and %d actions; their product may be at most %d",
 			ErrTooLarge, alphabet.Observations, alphabet.Actions, maxMachineEdges/2)
 	}
-	best, sample := induce(ctx, alphabet, episodes, stateLimit(alphabet, maxStates), machineWork)
+	best, sample := induce(ctx, alphabet, episodes, stateLimit(alphabet, maxStates), machineWork(episodes))
 	return FromCounts(ctx, count(sample.synchronise(best, episodes), episodes, skip))
 }
 
@@ -82,7 +79,4 @@ func stateLimit(alphabet Alphabet, wish int) int {
 }
 
 // periodic reports whether nothing is chosen and every record has one outcome.
-func (m *Model) periodic() bool {
-	_, uncertain := maxLikelihood(m.Counts.N, m.Record.width())
-	return uncertain == 0
-}
+func (m *Model) periodic() bool { return certain(m.Counts.N, m.Record.width()) }

@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -216,7 +215,7 @@ func (g *grouping) assign(classes [][]int) []int {
 		steps[classOf[v]] += sum(row(g.counts.N, v, width))
 	}
 	order := byFrequency(steps)
-	logP = permute(logP, order)
+	logP = gatherRows(logP, order, 1)
 	for v := range classOf {
 		if sum(row(g.counts.N, v, width)) > 0 {
 			classOf[v] = slices.Index(order, classOf[v])
@@ -239,49 +238,6 @@ func (g *grouping) pooled(classOf []int) fitted {
 	for _, size := range sizes {
 		f.evidence += logGamma(max(size, 1))
 	}
-	p := g.prior.predict(n)
-	f.p = make([]float64, 0, len(g.table))
-	for _, c := range classOf {
-		f.p = append(f.p, row(p, c, width)...)
-	}
+	f.p = gatherRows(g.prior.predict(n), classOf, width)
 	return f
-}
-
-// bestPredictor returns which log-probabilities make the counts likeliest.
-func bestPredictor(logP [][]float64, counts []float64) int {
-	best, highest := 0, math.Inf(-1)
-	for i, candidate := range logP {
-		if likelihood := floats.Dot(counts, candidate); likelihood > highest {
-			best, highest = i, likelihood
-		}
-	}
-	return best
-}
-
-// byFrequency lists the indices of the positive counts, largest count first.
-func byFrequency(counts []int64) []int {
-	var order []int
-	for i, count := range counts {
-		if count > 0 {
-			order = append(order, i)
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(counts[b], counts[a]) })
-	return order
-}
-
-func permute[T any](values []T, order []int) []T {
-	permuted := make([]T, len(order))
-	for i, j := range order {
-		permuted[i] = values[j]
-	}
-	return permuted
-}
-
-func logs(p []float64) []float64 {
-	logP := make([]float64, len(p))
-	for i, value := range p {
-		logP[i] = math.Log(value)
-	}
-	return logP
 }

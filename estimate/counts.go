@@ -73,8 +73,9 @@ func (c *Counts) add(episodes []Episode, skip int) {
 	for _, e := range episodes {
 		for from := skip; from < e.Steps(); from += blockSteps {
 			cells := block[:min(blockSteps, e.Steps()-from)]
-			for i := range cells {
-				cells[i] = int32(e.outcome(from+i, r.Alphabet))
+			setColumn(cells, e.Observations[from+1:])
+			if r.Alphabet.Actions > 1 {
+				addColumn(cells, e.Actions[from:], int32(r.Alphabet.Observations))
 			}
 			r.addLags(cells, e, from, int32(width))
 			for _, cell := range cells {
@@ -127,32 +128,4 @@ func (c *Counts) Policy() []float64 {
 		normalise(row(policy, v, actions))
 	}
 	return policy
-}
-
-// row returns row i of a flat table.
-func row[T any](table []T, i, width int) []T { return table[i*width : (i+1)*width] }
-
-func sum[T int64 | float64](values []T) (total T) {
-	for _, value := range values {
-		total += value
-	}
-	return total
-}
-
-func addTo(dst, src []int64) {
-	for i, n := range src {
-		dst[i] += n
-	}
-}
-
-// normalise scales weights to sum to 1, or makes them uniform if all are zero.
-func normalise(p []float64) {
-	total := sum(p)
-	for i := range p {
-		if total > 0 {
-			p[i] /= total
-		} else {
-			p[i] = 1 / float64(len(p))
-		}
-	}
 }

@@ -13,6 +13,11 @@ const (
 	lagPrice     = 3.0 // Each lag, besides the price of the gap before it.
 	statePrice   = 2.5 // Each state after the first.
 	machinePrice = 3.0 // A machine in place of lags.
+	// actionPrice breaks a tie. Where a policy makes the action a copy of the
+	// past, the past gets the credit, and the untried pairs show up as unknown.
+	actionPrice = 0.5
+	// chanceGain is what a term of a given record must gain to be used at all.
+	chanceGain = 2.0
 )
 
 // excess returns ln[a(a+1)…(a+n−1) / aⁿ]. For counts n_x with total N and a

@@ -30,12 +30,7 @@ func chop(episodes []Episode, length int) []Episode {
 	var pieces []Episode
 	for _, e := range episodes {
 		for from := 0; from < e.Steps(); from += length {
-			to := min(from+length, e.Steps())
-			piece := Episode{Observations: e.Observations[from : to+1]}
-			if e.Actions != nil {
-				piece.Actions = e.Actions[from:to]
-			}
-			pieces = append(pieces, piece)
+			pieces = append(pieces, e.slice(from, min(from+length, e.Steps())))
 		}
 	}
 	return pieces
@@ -57,8 +52,7 @@ func extend(alphabet Alphabet, episodes []Episode, base, extras []term) []table 
 	for _, e := range episodes {
 		for from := skip; from < e.Steps(); from += blockSteps {
 			cells := block[:min(blockSteps, e.Steps()-from)]
-			clear(cells)
-			addColumn(cells, e.Observations[from+1:], 1)
+			setColumn(cells, e.Observations[from+1:])
 			scale := alphabet.Observations
 			for _, t := range base {
 				addColumn(cells, t.column(e, from), int32(scale))
@@ -72,6 +66,12 @@ func extend(alphabet Alphabet, episodes []Episode, base, extras []term) []table 
 		}
 	}
 	return tables
+}
+
+func setColumn(cells []int32, column []Symbol) {
+	for i, x := range column[:len(cells)] {
+		cells[i] = int32(x)
+	}
 }
 
 func addColumn(cells []int32, column []Symbol, scale int32) {

@@ -76,6 +76,12 @@ func (s Settings) givenRecord(alphabet Alphabet, episodes []Episode) (Record, er
 	if err != nil {
 		return Record{}, err
 	}
+	if s.PastObservations == Auto {
+		// Finding no memory because none could be looked for would be a false answer.
+		if _, err := Windows(alphabet, 1, given(s.PastActions)); err != nil {
+			return Record{}, err
+		}
+	}
 	if err := alphabet.check(episodes); err != nil {
 		return Record{}, err
 	}
@@ -86,16 +92,16 @@ func (s Settings) givenRecord(alphabet Alphabet, episodes []Episode) (Record, er
 	return record, nil
 }
 
-// count returns the counts of checked episodes from step skip on.
+// count returns the counts of checked episodes, from step skip on or later.
 func count(r Record, episodes []Episode, skip int) *Counts {
 	counts := &Counts{Record: r, N: make([]int64, r.Size()*r.width())}
-	counts.add(episodes, skip)
+	counts.add(episodes, max(skip, r.WarmUp()))
 	return counts
 }
 
 // fitLags also counts the symbols in the gaps, for the nodes of the process.
 func fitLags(ctx context.Context, r Record, episodes []Episode) (*Model, error) {
-	m, err := FromCounts(ctx, count(r, episodes, r.WarmUp()))
+	m, err := FromCounts(ctx, count(r, episodes, 0))
 	if nodes := r.nodes(); err == nil && nodes.Size() > r.Size() {
 		m.visits = count(nodes, episodes, r.WarmUp()).Frequencies()
 	}

@@ -15,9 +15,14 @@ const (
 	maxMachineWidth  = 64 // Outcomes beyond which a machine is sought only on request.
 	maxMachineEdges  = 1 << 13
 	exploreSteps     = 1 << 13
-	machineWork      = 320_000_000
 	maxMoves         = 4096
 )
+
+// machineWork returns the work that a search is allowed: a few tenths of a
+// second, or less where the data cannot support a large machine anyway.
+func machineWork(episodes []Episode) int {
+	return 40_000 * min(max(totalSteps(episodes, 0), 1000), 8000)
+}
 
 // machineSearch is a local search among automata.
 type machineSearch struct {

@@ -102,9 +102,7 @@ func price(terms []term) float64 {
 		}
 		total += lagPrice + 2*math.Log(float64(max(t.lag-previous, 1)))
 		if t.lag == 0 {
-			// Where a policy makes the action a copy of the past, credit the past:
-			// the untried pairs then show up as unknown.
-			total += 0.5
+			total += actionPrice
 		}
 	}
 	return total

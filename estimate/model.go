@@ -86,7 +86,8 @@ func (m *Model) Sample(source rand.Source) *Model {
 	for i, weight := range m.weight {
 		p := row(drawn.Table, i, symbols)
 		for x, mean := range row(m.Table, i, symbols) {
-			p[x] = floor + distuv.Gamma{Alpha: weight * mean, Beta: 1, Src: source}.Rand()
+			// One step's worth of ignorance keeps borrowed certainty open to doubt.
+			p[x] = floor + distuv.Gamma{Alpha: weight*mean + 1/float64(symbols), Beta: 1, Src: source}.Rand()
 		}
 		normalise(p)
 	}

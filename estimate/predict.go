@@ -15,35 +15,74 @@ func FromCounts(ctx context.Context, counts *Counts) (*Model, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r := counts.Record
-	m := &Model{Record: r, Counts: counts}
-	prior := newStatePrior(counts.N, r.Alphabet.Observations)
-	if r.Machine != nil {
-		m.fromMachine(prior)
+	m := &Model{Record: counts.Record, Counts: counts}
+	if m.Record.Machine != nil {
+		m.fromMachine()
 		return m, nil
 	}
-	best := table{r.Alphabet, r.terms(), counts.N}.smooth()
-	m.adopt(best)
-	g := grouping{counts: counts, table: m.Table, prior: prior, implied: best.estimator == Additive && math.IsInf(best.alpha, 1)}
-	var err error
-	if m.State, err = g.classes(ctx); err != nil {
+	best, classOf, err := fromLags(ctx, counts)
+	if err != nil {
 		return nil, err
 	}
-	m.States = slices.Max(m.State) + 1
-	if pooled := g.pooled(m.State); pooled.evidence > best.evidence {
-		m.adopt(pooled)
-	}
+	m.adopt(best)
+	m.State, m.States = classOf, slices.Max(classOf)+1
 	return m, nil
+}
+
+// fromLags returns the estimate of highest evidence, and each record's class.
+func fromLags(ctx context.Context, counts *Counts) (best fitted, classOf []int, err error) {
+	r := counts.Record
+	best = table{r.Alphabet, r.terms(), counts.N}.smooth()
+	if core := r.without(best.idle); core.Size() < r.Size() {
+		return fromCore(ctx, counts, core)
+	}
+	g := grouping{
+		counts: counts, table: best.p, prior: newStatePrior(counts.N, r.Alphabet.Observations),
+		implied: best.estimator == Additive && math.IsInf(best.alpha, 1),
+	}
+	if classOf, err = g.classes(ctx); err != nil {
+		return fitted{}, nil, err
+	}
+	if pooled := g.pooled(classOf); pooled.evidence > best.evidence {
+		best = pooled
+	}
+	return best, classOf, nil
+}
+
+// fromCore estimates a record through a shorter one that holds all that matters.
+// A window that is too long then costs nothing, however rare its values are.
+func fromCore(ctx context.Context, counts *Counts, core Record) (fitted, []int, error) {
+	width, coreOf := core.width(), counts.Record.project(core)
+	short := count(core, nil, 0)
+	for v, c := range coreOf {
+		addTo(row(short.N, c, width), row(counts.N, v, width))
+	}
+	best, classOf, err := fromLags(ctx, short)
+	if err != nil {
+		return fitted{}, nil, err
+	}
+	best.p = gatherRows(best.p, coreOf, width)
+	return best, gatherRows(classOf, coreOf, 1), nil
+}
+
+// without returns the record less some of its lags.
+func (r Record) without(terms []term) Record {
+	keep := func(lags []int, action bool) []int {
+		return slices.DeleteFunc(slices.Clone(lags), func(lag int) bool { return slices.Contains(terms, term{action, lag}) })
+	}
+	r.ObservationLags, r.ActionLags = keep(r.ObservationLags, false), keep(r.ActionLags, true)
+	return r
 }
 
 // fromMachine estimates each recurrent state from its own counts, and each
 // transient state as the mixture of them that it believes in.
-func (m *Model) fromMachine(prior statePrior) {
+func (m *Model) fromMachine() {
 	machine, width := m.Record.Machine, m.Record.width()
 	cut := machine.Recurrent * width
 	n := m.Counts.N
+	prior := newStatePrior(n, m.Record.Alphabet.Observations)
 	p := machine.withBeliefs(prior.predict(n[:cut]))
-	m.adopt(fitted{Pooled, prior.evidence(n[:cut]) + logLikelihood(n[cut:], p[cut:]), p, 1})
+	m.adopt(fitted{estimator: Pooled, evidence: prior.evidence(n[:cut]) + logLikelihood(n[cut:], p[cut:]), p: p, alpha: 1})
 	m.States = machine.Recurrent
 	var logP [][]float64
 	for s := range machine.States {
@@ -69,6 +108,7 @@ func (m *Model) adopt(f fitted) {
 	m.Table, m.Estimator, m.evidence = f.p, f.estimator, f.evidence
 	m.weight = make([]float64, len(f.p)/symbols)
 	for i := range m.weight {
-		m.weight[i] = float64(sum(row(m.Counts.N, i, symbols))) + min(max(f.alpha, 1), maxBorrowed)
+		own := float64(sum(row(m.Counts.N, i, symbols)))
+		m.weight[i] = own + min(max(f.alpha, 1), own+2, maxBorrowed)
 	}
 }

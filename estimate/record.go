@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/perturb/perturb/theory"
 )
 
 // NoRecord stands for the record while an episode is still too short to fill
@@ -78,9 +80,9 @@ func (r Record) Validate() error {
 			previous = lag
 		}
 	}
-	if size := r.size(); size*float64(r.Alphabet.Actions)*float64(r.Alphabet.Observations) > MaxCells {
-		return fmt.Errorf("%w: %d past observations and %d past actions make %.4g histories, and with %d observation symbols and %d actions the limit is %d",
-			ErrTooLarge, len(r.ObservationLags), len(r.ActionLags), size, r.Alphabet.Observations, r.Alphabet.Actions, MaxCells/r.width())
+	if size, limit := r.size(), min(theory.MaxRecords, MaxCells/r.width()); size > float64(limit) {
+		return fmt.Errorf("%w: %d past observations and %d past actions make %.4g histories; with %d observation symbols and %d actions the limit is %d",
+			ErrTooLarge, len(r.ObservationLags), len(r.ActionLags), size, r.Alphabet.Observations, r.Alphabet.Actions, limit)
 	}
 	if m := r.Machine; m != nil && !m.wellFormed(r.Alphabet) {
 		return fmt.Errorf("%w: the transitions and beliefs do not fit a machine of %d states, %d of them recurrent",

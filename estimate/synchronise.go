@@ -21,32 +21,76 @@ type synchroniser struct {
 	near                float64   // The largest change of a log-probability that is ignored.
 }
 
-// synchronise returns the machine with the fewest transient states that
-// predicts short pieces of the episodes about as well as the one with most.
+// plans are the ways of keeping beliefs, simplest first. Beliefs that are cut
+// short may trap the observer, so more is not always better.
+var plans = []struct {
+	transients int
+	near       float64
+}{{0, 0}, {8, 0.3}, {32, 0.3}, {64, 1}, {256, 0.3}, {256, 1}}
+
+// synchronise returns the machine of the first plan that finds its place in the
+// episodes about as well as any.
 func (s *sample) synchronise(m *automaton, episodes []Episode) Record {
 	const tolerance = 0.002 // Nats a step.
-	pieces := chop(thin(episodes, 1<<15, 1<<10), 250)
-	// Beliefs that are cut short may trap the observer, so more is not always better.
+	pieces := coldStarts(episodes)
 	var records []Record
 	var likelihoods []float64
-	for _, plan := range []struct {
-		transients int
-		near       float64
-	}{{0, 0}, {8, 0.3}, {32, 0.3}, {64, 1}, {256, 0.3}, {256, 1}, {256, 2}} {
-		transients := plan.transients
-		if transients > 0 && (s.states(m)+transients)*s.width > 1<<15 {
+	for _, plan := range plans {
+		room := s.states(m) + plan.transients
+		if plan.transients > 0 && room*s.width > maxMachineEdges {
 			break
 		}
-		sync := synchroniser{sample: s, automaton: m, room: s.states(m) + transients, near: plan.near}
+		sync := synchroniser{sample: s, automaton: m, room: room, near: plan.near}
 		r := Record{Alphabet: s.alphabet, Machine: sync.machine()}
 		records = append(records, r)
 		likelihoods = append(likelihoods, logLikelihood(count(r, pieces, 0).N, r.Machine.withBeliefs(s.prior.predict(m.n))))
-		if r.Size() < sync.room && plan.near < 1 {
-			break
+		if r.Size() < room && plan.near < 1 {
+			break // Nothing was cut short.
 		}
 	}
 	enough := slices.Max(likelihoods) - tolerance*float64(totalSteps(pieces, 0))
-	return records[slices.IndexFunc(likelihoods, func(l float64) bool { return l >= enough })]
+	r := records[slices.IndexFunc(likelihoods, func(l float64) bool { return l >= enough })]
+	if certain(m.n, s.width) {
+		if warmUp := lastTransient(r, pieces) + 1; warmUp <= MaxLag && 2*totalSteps(episodes, warmUp) >= totalSteps(episodes, 0) {
+			r.Machine.WarmUp = warmUp
+		}
+	}
+	return r
+}
+
+// coldStarts returns short pieces that begin at many different steps.
+func coldStarts(episodes []Episode) []Episode {
+	const wanted, length = 256, 251 // A prime, so as not to keep step with a cycle.
+	whole := chop(thin(episodes, wanted*length, 4*length), length)
+	pieces := slices.Clone(whole)
+	for shift := 1; shift < maxMachineStates && len(pieces) < wanted; shift++ {
+		for _, e := range whole {
+			if shift < e.Steps() {
+				pieces = append(pieces, e.slice(shift, e.Steps()))
+			}
+		}
+	}
+	return pieces
+}
+
+// lastTransient returns the latest step at which any episode finds the machine
+// in a transient state, or -1.
+func lastTransient(r Record, episodes []Episode) int {
+	latest := -1
+	for _, e := range episodes {
+		for t, state := range r.Follow(e, nil) {
+			if int(state) >= r.Machine.Recurrent {
+				latest = max(latest, t)
+			}
+		}
+	}
+	return latest
+}
+
+// certain reports whether no row of counts has more than one outcome.
+func certain(n []int64, width int) bool {
+	_, parameters := maxLikelihood(n, width)
+	return parameters == 0
 }
 
 // machine explores the beliefs, the most visited first.
@@ -155,14 +199,4 @@ func (m *Machine) withBeliefs(recurrent []float64) []float64 {
 		}
 	}
 	return table
-}
-
-func logLikelihood(n []int64, p []float64) float64 {
-	total := 0.0
-	for i, count := range n {
-		if count > 0 {
-			total += float64(count) * math.Log(p[i])
-		}
-	}
-	return total
 }

@@ -110,6 +110,7 @@ type fitted struct {
 	evidence  float64
 	p         []float64 // Shaped like the counts.
 	alpha     float64   // What each row borrowed, in steps.
+	idle      []term    // Terms on which p does not depend.
 }
 
 // backOff shrinks each row towards the estimate without its least useful term,
@@ -118,15 +119,18 @@ func (t table) backOff() fitted {
 	symbols := t.alphabet.Observations
 	if len(t.terms) == 0 {
 		prior := newStatePrior(t.n, symbols)
-		return fitted{BackOff, prior.evidence(t.n), prior.predict(t.n), 1}
+		return fitted{estimator: BackOff, evidence: prior.evidence(t.n), p: prior.predict(t.n), alpha: 1}
 	}
 	weakest := t.weakest()
 	parent, parentRow := t.without(weakest, weakest+1)
 	alpha, gain := t.refinement(parent, parentRow)
 	shorter := parent.backOff()
-	f := fitted{BackOff, shorter.evidence + gain, make([]float64, len(t.n)), alpha}
+	f := fitted{estimator: BackOff, evidence: shorter.evidence + gain, p: make([]float64, len(t.n)), alpha: alpha}
+	if gain < chanceGain {
+		f.evidence, f.alpha, f.idle = shorter.evidence, math.Inf(1), append(shorter.idle, t.terms[weakest])
+	}
 	for i := range t.rows() {
-		shrink(row(f.p, i, symbols), t.row(i), row(shorter.p, parentRow(i), symbols), alpha)
+		shrink(row(f.p, i, symbols), t.row(i), row(shorter.p, parentRow(i), symbols), f.alpha)
 	}
 	return f
 }
@@ -141,6 +145,9 @@ func (t table) weakest() int {
 		if len(t.n) <= maxCells {
 			parent, _ := t.without(i, i+1)
 			score = parent.akaike()
+			if candidate.lag == 0 {
+				score += actionPrice
+			}
 		}
 		if score >= highest {
 			best, highest = i, score
