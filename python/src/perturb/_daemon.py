@@ -29,9 +29,8 @@ def run_daemon(service: Service) -> None:
     flags, _ = daemon_flags().parse_known_args()
     assigned = None if flags.listen else os.environ.get("PERTURB_LISTEN")
     stop: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe in a handler.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: stop.put(None))
+    for number in _stop_signals():
+        signal.signal(number, lambda *_: stop.put(None))
     try:
         server = Server(
             service,
@@ -57,6 +56,13 @@ def run_daemon(service: Service) -> None:
     if not server.stop():
         print("stopping without close(): a call into your code has not returned", file=sys.stderr)
         os._exit(1)  # A normal exit would wait for that call's thread.
+
+
+def _stop_signals() -> list[int]:
+    """Leave SIGHUP out where nohup has had it ignored, and on Windows, which has none."""
+    hangup = getattr(signal, "SIGHUP", None)
+    heeded = [hangup] if hangup and signal.getsignal(hangup) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *heeded]
 
 
 def _await_parent(stop: queue.SimpleQueue[None]) -> None:
