@@ -3,7 +3,6 @@ package environment
 import (
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 
 	"google.golang.org/grpc"
@@ -62,7 +61,7 @@ func (s *server) hold(ctx context.Context, link *serverLink) (err error) {
 		if closeErr := env.Close(); closeErr != nil {
 			// The client may be gone, so the daemon's own log gets it too.
 			slog.Error("the environment failed to close", "error", closeErr)
-			if errors.Is(err, io.EOF) {
+			if errors.Is(err, transport.ErrHungUp) {
 				err = nil
 			}
 			err = errors.Join(err, closeErr)

@@ -54,8 +54,11 @@ type Link[Out, In Message] struct {
 	delivering  atomic.Bool
 }
 
-// ErrClosed is why a link failed, if this end closed it.
-var ErrClosed = errors.New("the stream is closed")
+// ErrHungUp is what a server receives once the client has ended its half of the
+// stream.
+var ErrHungUp = errors.New("the client has hung up")
+
+var errClosed = errors.New("the stream is closed")
 
 // Call starts a stream on a connection. The link outlives ctx, which bounds only
 // the wait for the connection.
@@ -69,14 +72,14 @@ func Call[Out, In Message](ctx context.Context, conn *Conn, method string) (*Lin
 		l.fail(FromStatus(l.ctx, err))
 		return nil, context.Cause(l.ctx)
 	}
-	go l.read(stream, Errorf(ErrLost, "it ended the stream without an answer"))
+	go l.read(stream, func() { l.fail(Errorf(ErrLost, "it ended the stream without an answer")) })
 	go l.write(stream, conn.lease)
 	return l, nil
 }
 
 // Accept runs a handler on the server's end of a stream. The handler's context
-// ends when the client is lost or the daemon stops. A client that ends its half
-// of the stream gives the handler [io.EOF], which is no failure.
+// ends when the client is lost or the daemon stops. A handler that returns
+// [ErrHungUp] has not failed.
 func Accept[Out, In Message](stream grpc.ServerStream, handle func(context.Context, *Link[Out, In]) error) error {
 	lease := unstatedLease
 	if header := metadata.ValueFromIncomingContext(stream.Context(), leaseHeader); len(header) > 0 {
@@ -88,11 +91,11 @@ func Accept[Out, In Message](stream grpc.ServerStream, handle func(context.Conte
 	l := newLink[Out, In](stream.Context())
 	defer l.Close()
 	go l.watch(lease)
-	go l.read(stream, io.EOF)
+	go l.read(stream, func() { close(l.incoming) }) // The reply to the last request is still wanted.
 	go l.write(stream, lease)
 	err := handle(l.ctx, l)
 	switch {
-	case err == io.EOF: //nolint:errorlint // An EOF that a handler wrapped is its own failure.
+	case errors.Is(err, ErrHungUp):
 		return nil
 	case errors.Is(err, context.Canceled) && l.ctx.Err() != nil:
 		return context.Cause(l.ctx)
@@ -135,15 +138,12 @@ func (l *Link[Out, In]) watch(lease time.Duration) {
 	}
 }
 
-func (l *Link[Out, In]) read(stream rawStream, atEnd error) {
+func (l *Link[Out, In]) read(stream rawStream, atEnd func()) {
 	for received := uint64(0); ; {
 		message := empty[In]()
 		err := stream.RecvMsg(message)
-		if errors.Is(err, io.EOF) && atEnd == io.EOF { //nolint:errorlint // atEnd is never wrapped.
-			close(l.incoming) // The reply to the last request is still wanted.
-			return
-		} else if errors.Is(err, io.EOF) {
-			l.fail(atEnd)
+		if errors.Is(err, io.EOF) {
+			atEnd()
 			return
 		} else if err != nil {
 			l.fail(FromStatus(l.ctx, err))
@@ -210,7 +210,7 @@ func (l *Link[Out, In]) Receive(ctx context.Context) (none In, _ error) {
 	select {
 	case message, open := <-l.incoming:
 		if !open {
-			return none, io.EOF
+			return none, ErrHungUp
 		}
 		return message, nil
 	case <-l.deadline.C:
@@ -249,4 +249,4 @@ func (l *Link[Out, In]) Fail(reason error) error {
 func (l *Link[Out, In]) Err() error { return context.Cause(l.ctx) }
 
 // Close ends the link.
-func (l *Link[Out, In]) Close() { l.fail(ErrClosed) }
+func (l *Link[Out, In]) Close() { l.fail(errClosed) }
