@@ -88,18 +88,23 @@ func (e *Experiment) override(override string) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case !strings.EqualFold(path[0], "sweep"):
+	if !strings.EqualFold(path[0], "sweep") {
 		e.sweep = e.sweep.without(path) // A value that is set is no longer swept.
 		e.kindVaries = e.kindVaries || samePath(path, []string{"agent", "kind"})
 		e.root, err = e.root.With(path, value)
-	case len(path) == 1:
-		e.sweep, err = parseSweep(value)
-	default:
-		e.sweep = e.sweep.without(path[1:])
-		err = e.sweep.add(path[1:], value)
+		return err
 	}
-	return err
+	// Standing under its key, the value is named by it in an error.
+	flag, err := settings.Section{}.With(path, value)
+	if err != nil {
+		return err
+	}
+	if len(path) == 1 {
+		e.sweep, err = parseSweep(flag.Get(path...))
+		return err
+	}
+	e.sweep = e.sweep.without(path[1:])
+	return e.sweep.add(path[1:], flag.Get(path...))
 }
 
 // Trials returns the number of trials.
