@@ -51,6 +51,9 @@ func newSample(alphabet Alphabet, episodes []Episode) *sample {
 
 func (s *sample) states(m *automaton) int { return len(m.next) / s.width }
 
+// evidenceWork is about what one edge's evidence costs, in steps followed.
+const evidenceWork = 200
+
 // abreast is how many automata are run at once. Each step waits for the load
 // before it, so four take hardly longer than one.
 const abreast = 4
@@ -115,7 +118,7 @@ func (s *sample) settle(automata ...*automaton) {
 	}
 	for _, m := range automata {
 		m.score = s.prior.evidence(m.n) - wiringPrice(m.n, s.width) + s.startEvidence(m)
-		s.work += 100 * len(m.n)
+		s.work += evidenceWork * len(m.n)
 	}
 }
 
@@ -169,7 +172,7 @@ func (s *sample) bestStarts(m *automaton) []int32 {
 		// A start that no piece has yet must be able to catch on.
 		logStart[i] = math.Log(float64(count) + 1 + float64(len(s.pieces))/float64(8*len(popularity)))
 	}
-	s.work += 100 * len(m.n)
+	s.work += evidenceWork * len(m.n)
 	starts := make([]int32, len(s.pieces))
 	paths := make([]path, states)
 	for p, piece := range s.pieces {

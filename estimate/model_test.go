@@ -46,7 +46,7 @@ func TestProcessFollowsTheRecord(t *testing.T) {
 
 func TestLongDeadTimeKeepsTheProcessSmall(t *testing.T) {
 	m := lagged(2, 2, func(_, a func(int) int) []float64 { return noisyBit(a(40), 0.1) }).fit(t, 1, 1, 1000)
-	if p := m.Process(); m.ExactLoop() || p.Records() != 2 || len(p.Edges)*p.Symbols > maxHiddenEdges {
+	if p := m.Process(); m.ExactLoop() || p.Records() != 2 || len(p.Edges)*p.Symbols > maxShortenedEdges {
 		t.Errorf("%d records on %d nodes, exact %t", p.Records(), len(p.Start), m.ExactLoop())
 	}
 }
@@ -83,12 +83,18 @@ func TestSamplesSpreadAsFarAsTheDataAllow(t *testing.T) {
 	}
 }
 
-func TestEvidenceOfACoin(t *testing.T) {
-	// With a Beta(½, ½) prior, a sequence has probability B(h+½, t+½)/π.
-	prior := newStatePrior([]int64{1, 1}, 2)
-	for _, n := range [][]int64{{0, 0}, {1, 0}, {3, 9}, {400, 13}} {
-		heads, tails := float64(n[0]), float64(n[1])
-		want := logGamma(heads+0.5) + logGamma(tails+0.5) - logGamma(heads+tails+1) - math.Log(math.Pi)
-		near(t, "the evidence", prior.evidence(n), want, 1e-9)
+// The evidence of a sequence is the product of the predictions made along it.
+func TestEvidenceObeysTheChainRule(t *testing.T) {
+	for seed := range 20 {
+		r := seeded(seed)
+		prior := newStatePrior([]int64{5, 0, 90, int64(seed % 2)}, 4)
+		p := [][]float64{{0.1, 0.2, 0.3, 0.4}, {0, 1, 0, 0}, {0.9, 0, 0.1, 0}}[seed%3]
+		n, want := make([]int64, 4), 0.0
+		for range 10 * seed {
+			x := draw(r, p)
+			want += math.Log(prior.predict(n)[x])
+			n[x]++
+		}
+		near(t, "the evidence", prior.evidence(n), want, 1e-8)
 	}
 }

@@ -6,8 +6,12 @@ import (
 	"github.com/perturb/perturb/theory"
 )
 
-// maxHiddenEdges bounds the process that hidden nodes may grow a record into.
-const maxHiddenEdges = 1 << 15
+// Bounds on the process that hidden nodes may grow a record into. Once the gaps
+// have to be shortened, more nodes would only slow the solver.
+const (
+	maxExactEdges     = 1 << 14
+	maxShortenedEdges = 1 << 9
+)
 
 // Process returns the estimate as a closed loop for [theory.Solve]. Its records
 // are those of m.Record, with the same numbers.
@@ -37,10 +41,11 @@ func (m *Model) Process() *theory.Process {
 }
 
 // ExactLoop reports whether [Model.Process] keeps every delay at its true length.
-func (m *Model) ExactLoop() bool {
-	nodes := m.Record.nodes()
-	observations, actions := nodes.Span()
-	return observations == len(nodes.ObservationLags) && (actions == len(nodes.ActionLags) || nodes.Alphabet.Actions == 1)
+func (m *Model) ExactLoop() bool { return m.Record.nodes().gapless() }
+
+func (r Record) gapless() bool {
+	observations, actions := r.Span()
+	return observations == len(r.ObservationLags) && actions == len(r.ActionLags)
 }
 
 // Recorded returns the process held at the recorded frequencies, and the agent
@@ -101,9 +106,17 @@ func (m *Model) successor(nodes Record) func(node, a, x int) int {
 	}
 }
 
-// nodes returns the record with as many of its gaps filled as fit, starting
-// with the symbols that are about to enter it.
+// nodes returns the record whose values are the nodes of the process.
 func (r Record) nodes() Record {
+	if filled := r.filled(maxExactEdges); filled.gapless() {
+		return filled
+	}
+	return r.filled(maxShortenedEdges)
+}
+
+// filled returns the record with as many of its gaps filled as fit in so many
+// edges, starting with the symbols that are about to enter it.
+func (r Record) filled(edges int) Record {
 	r.ObservationLags, r.ActionLags = slices.Clone(r.ObservationLags), slices.Clone(r.ActionLags)
 	for grown := true; grown; {
 		grown = false
@@ -113,7 +126,7 @@ func (r Record) nodes() Record {
 		}{{&r.ActionLags, r.Alphabet.Actions}, {&r.ObservationLags, r.Alphabet.Observations}} {
 			for _, lag := range slices.Clone(*kind.lags) {
 				at, found := slices.BinarySearch(*kind.lags, lag-1)
-				if lag > 1 && !found && r.Size()*r.width()*kind.radix <= maxHiddenEdges {
+				if lag > 1 && !found && r.Size()*r.width()*kind.radix <= edges {
 					*kind.lags, grown = slices.Insert(*kind.lags, at, lag-1), true
 				}
 			}
