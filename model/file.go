@@ -86,6 +86,9 @@ type Data struct {
 	// MinTries is how often an action must have been tried after a history for
 	// the data to speak for the pair.
 	MinTries int `json:"min_tries"`
+	// ShortenedDelays says that the gaps between the lags were too many to
+	// follow. The policy was then found as if its actions came back sooner.
+	ShortenedDelays bool `json:"shortened_delays,omitempty"`
 }
 
 // Solution is a model and a policy, with all that is known about them.
@@ -99,6 +102,9 @@ type Solution struct {
 	// MixingTime is the number of steps in which the start of an episode is
 	// forgotten. It is 0 under recorded actions.
 	MixingTime int `json:"mixing_time"`
+	// EpisodeLength, if not 0, says that the figures are those of episodes of
+	// about this many steps, because the long run takes longer to reach.
+	EpisodeLength int `json:"episode_length,omitempty"`
 
 	// ActionProbabilities[a] is P(a).
 	ActionProbabilities []float64 `json:"action_probabilities"`

@@ -5,18 +5,25 @@ import (
 	"strings"
 )
 
+// drawnTransient is the most transient states that a diagram has room for.
+const drawnTransient = 8
+
 // Graphviz returns the state diagram in the DOT language. An arrow is labelled
-// "action → observation: probability", and transient states are dashed. Steps
-// that a state takes less than once in a thousand are left out.
+// "action → observation: probability", and transient states are dashed, or left
+// out if they are many. So are steps that a state takes less than once in a thousand.
 func (f *File) Graphviz() []byte {
 	key := "Arrows: " + f.Observations.Name() + ": probability"
 	if f.acts() {
 		key = "Arrows: " + f.Actions.Name() + " → " + f.Observations.Name() + ": probability"
 	}
 	out := fmt.Appendf(nil, "digraph model {\n  rankdir=LR;\n  label=%s;\n  node [shape=circle];\n", quote(key))
-	for s := range f.AllStates() {
+	drawn := f.AllStates()
+	if len(f.Transient) > drawnTransient {
+		drawn = len(f.States)
+	}
+	for s := range drawn {
 		if state := f.State(s); s < len(f.States) {
-			out = fmt.Appendf(out, "  s%d [label=%s];\n", s, quote(state.Name, percent(state.Probability)))
+			out = fmt.Appendf(out, "  s%d [label=%s];\n", s, quote(state.Name, Percent(state.Probability)))
 		} else {
 			out = fmt.Appendf(out, "  s%d [label=%s, style=dashed];\n", s, quote(state.Name))
 		}
@@ -24,7 +31,7 @@ func (f *File) Graphviz() []byte {
 	var arrows [][2]int
 	labels := map[[2]int][]string{}
 	for _, t := range f.Transitions {
-		if t.Probability*f.State(t.From).Actions[t.Action] < rare {
+		if max(t.From, t.To) >= drawn || t.Probability*f.State(t.From).Actions[t.Action] < rare {
 			continue
 		}
 		label := fmt.Sprintf("%s: %.3g", f.Observations.Symbols[t.Observation], t.Probability)
@@ -54,7 +61,7 @@ var dotEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `&`, `&amp;`)
 func quote(lines ...string) string {
 	escaped := make([]string, len(lines))
 	for i, line := range lines {
-		escaped[i] = dotEscapes.Replace(harmless(line))
+		escaped[i] = dotEscapes.Replace(Harmless(line))
 	}
 	return `"` + strings.Join(escaped, `\n`) + `"`
 }

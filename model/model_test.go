@@ -157,16 +157,17 @@ func ExampleFile_Describe() {
 	fmt.Print(f.Describe())
 	// Output:
 	// Model: 2 states, from 200 steps.
-	// Memory (chosen from the data): the last value of temperature (K).
+	// Memory, as the data suggest: the last value of temperature.
 	//
-	//   state  share  takes heater  predicts temperature (K)          mostly after (newest first)
-	//   S0     50%    off (50%)     P(<300) = 0.900, P(≥300) = 0.100  [<300]
-	//                 on (50%)      P(<300) = 0.500, P(≥300) = 0.500
-	//   S1     50%    off (100%)    P(<300) = 0.100, P(≥300) = 0.900  [≥300]
+	// What each state predicts of the next temperature (K):
+	//   state  share  heater      P(<300)  P(≥300)  after (newest first)
+	//   S0     50%    off (50%)   0.900    0.100    [<300]
+	//                 on (50%)    0.500    0.500
+	//   S1     50%    off (100%)  0.100    0.900    [≥300]
 	//
 	// Policy (recorded): sets heater by the history.
-	//   off  75% of steps,  mostly after [≥300] [<300]
-	//   on   25% of steps,  mostly after [<300]
+	//   off  75% of steps  after [≥300] [<300]
+	//   on   25% of steps  after [<300]
 	//
 	//   predictive information  0.368 bits  about the next observation
 	//   model complexity        1.000 bits  priced at lambda = 0

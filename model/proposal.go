@@ -43,12 +43,12 @@ func (f *File) Unknown() []Pair {
 			}
 		}
 	}
-	slices.SortStableFunc(pairs, func(p, q Pair) int { return cmp.Compare(f.use(q), f.use(p)) })
+	slices.SortStableFunc(pairs, func(p, q Pair) int { return cmp.Compare(f.Use(q), f.Use(p)) })
 	return pairs
 }
 
-// use returns the share of steps that the playable policy spends on a pair.
-func (f *File) use(p Pair) float64 {
+// Use returns the share of steps that the playable policy spends on a pair.
+func (f *File) Use(p Pair) float64 {
 	h := &f.Playable().Histories[p.History]
 	return h.Probability * h.Policy[p.Action]
 }

@@ -189,3 +189,9 @@ func TestHasNoStateUntilTheRecordFills(t *testing.T) {
 		}
 	}
 }
+
+func TestClaimsHoldWhereEpisodesTerminate(t *testing.T) {
+	out := experiment{world: lake, agent: "{}", rounds: 3, episodes: 1000, steps: 200, seed: 9}.run(t)
+	t.Logf("%+v\n%s", out.evaluation, out.file.Describe())
+	near(t, "the claim", out.file.Figures.PredictiveInformation, out.evaluation.PredictiveInformation, 0.05)
+}

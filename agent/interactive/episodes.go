@@ -20,9 +20,15 @@ func (l *language) sizes() estimate.Alphabet {
 	return estimate.Alphabet{Observations: l.Observations.Size(), Actions: l.Actions.Size()}
 }
 
+// histories are unbroken runs of symbols, and whether the world terminated each.
+type histories struct {
+	episodes   []estimate.Episode
+	terminated []bool
+}
+
 // eachChunk turns the episodes played after a round into unbroken histories of
 // symbols, which visit may keep.
-func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *language, after int, visit func([]estimate.Episode) error) error {
+func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *language, after int, visit func(histories) error) error {
 	observations, err := newReader(&lang.Observations, l.observations)
 	if err != nil {
 		return err
@@ -46,17 +52,16 @@ func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *lang
 			rows.actions = make([]symbol, len(rows.observations))
 			gaps = actions.read(chunk.Actions, rows.actions) || gaps
 		}
-		histories := make([]estimate.Episode, 0, len(chunk.Pieces))
 		for span := range spans(chunk) {
 			switch {
 			case after > 0 && span.round <= after:
 			case gaps:
-				histories = rows.appendBroken(histories, span.from, span.to)
+				rows.addBroken(span)
 			default:
-				histories = rows.appendWhole(histories, span.from, span.to)
+				rows.addWhole(span.from, span.to, span.terminated)
 			}
 		}
-		if err := visit(histories); err != nil {
+		if err := visit(rows.histories); err != nil {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -67,13 +72,16 @@ func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *lang
 }
 
 // A span is the rows of one episode that are data.
-type span struct{ round, from, to int }
+type span struct {
+	round, from, to int
+	terminated      bool
+}
 
 func spans(chunk *space.Episodes) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		from := 0
 		for _, piece := range chunk.Pieces {
-			s := span{piece.Round, from, from + piece.Rows}
+			s := span{piece.Round, from, from + piece.Rows, piece.Ending == space.Terminated}
 			if from = s.to; piece.Ending == space.Interrupted {
 				s.to--
 			}
@@ -84,32 +92,39 @@ func spans(chunk *space.Episodes) iter.Seq[span] {
 	}
 }
 
-// rowSymbols holds a chunk's rows. The actions are nil if there is only one.
-type rowSymbols struct{ observations, actions []symbol }
+// rowSymbols holds a chunk's rows, and the histories found in them. The actions
+// are nil if there is only one.
+type rowSymbols struct {
+	observations, actions []symbol
+	histories
+}
 
-func (r rowSymbols) appendWhole(histories []estimate.Episode, from, to int) []estimate.Episode {
+func (r *rowSymbols) addWhole(from, to int, terminated bool) {
 	if to-from < 2 {
-		return histories
+		return
 	}
 	e := estimate.Episode{Observations: r.observations[from:to]}
 	if r.actions != nil {
 		e.Actions = r.actions[from+1 : to]
 	}
-	return append(histories, e)
+	r.episodes, r.terminated = append(r.episodes, e), append(r.terminated, terminated)
 }
 
-// appendBroken starts a new history after each missing observation, and with
-// each observation whose action is missing.
-func (r rowSymbols) appendBroken(histories []estimate.Episode, from, to int) []estimate.Episode {
-	for row := from; row < to; row++ {
+// addBroken starts a new history after each missing observation, and with each
+// observation whose action is missing.
+func (r *rowSymbols) addBroken(s span) {
+	from := s.from
+	for row := s.from; row < s.to; row++ {
 		switch {
 		case r.observations[row] == missing:
-			histories, from = r.appendWhole(histories, from, row), row+1
+			r.addWhole(from, row, false)
+			from = row + 1
 		case r.actions != nil && r.actions[row] == missing:
-			histories, from = r.appendWhole(histories, from, row), row
+			r.addWhole(from, row, false)
+			from = row
 		}
 	}
-	return r.appendWhole(histories, from, to)
+	r.addWhole(from, s.to, s.terminated)
 }
 
 // binBytes bounds the raw rows that a live learner holds to find its bins.

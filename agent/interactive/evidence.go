@@ -18,10 +18,20 @@ const (
 	drawEffort     = 0.02
 )
 
+// thrift scales the effort down for a large estimate. It is mostly noise and
+// smoothing, so the best of its local maxima is worth little more than a good one.
+func thrift(p *theory.Process) float64 {
+	const small = 1 << 10
+	return min(max(small/float64(len(p.Edges)*p.Symbols), 0.2), 1)
+}
+
 // evidence is an estimated process, as the agent will see it.
 type evidence struct {
 	question
 	estimate *estimate.Model
+	tally    *tally
+	// truncation is the probability with which a step is taken to end its episode.
+	truncation float64
 	// shown is the agent's record, and project[v] its value when that of the
 	// estimate is v. They differ only for a future above 1; see [Config.memory].
 	shown   estimate.Record
@@ -33,7 +43,7 @@ type evidence struct {
 
 func (s *study) newEvidence() (*evidence, error) {
 	m := s.estimate
-	e := &evidence{estimate: m, shown: s.config.shown(m.Record), counts: m.Counts}
+	e := &evidence{estimate: m, tally: s.tally, shown: s.config.shown(m.Record), counts: m.Counts}
 	if e.shown.Size() < m.Record.Size() {
 		if err := e.hide(); err != nil {
 			return nil, err
@@ -48,7 +58,7 @@ func (s *study) newEvidence() (*evidence, error) {
 	if e.question, err = newQuestion(&s.config, s.language, e.shown, records, s.lesson.Seed); err != nil {
 		return nil, err
 	}
-	e.header.Data = &model.Data{Steps: m.Counts.Steps(), Estimator: string(m.Estimator), MinTries: estimate.MinTries}
+	e.header.Data = &model.Data{Steps: m.Counts.Steps(), Estimator: string(m.Estimator), MinTries: estimate.MinTries, ShortenedDelays: !m.ExactLoop()}
 
 	supported := m.States
 	if m.Record.Machine == nil {
@@ -110,9 +120,15 @@ func (e *evidence) scant() bool {
 	return true
 }
 
-// process returns the closed loop of an estimate, with the agent's records.
-func (e *evidence) process(m *estimate.Model) *theory.Process {
+// loop returns the closed loop of an estimate, with the agent's records.
+func (e *evidence) loop(m *estimate.Model) *theory.Process {
 	p := m.Process()
+	e.tally.restart(p, e.truncation)
+	return e.show(p)
+}
+
+// show gives a process of the estimate the agent's records.
+func (e *evidence) show(p *theory.Process) *theory.Process {
 	if e.project != nil && p.Record == nil {
 		p.Record = e.project
 	} else if e.project != nil {
@@ -132,7 +148,7 @@ func (e *evidence) chooseAgent(ctx context.Context, previous *player, last bool)
 	if !previous.Recursive && previous.States > 0 && previous.States <= s.States && sameRecord(previous.Record, e.shown) {
 		s.Warm = previous.agent()
 	}
-	solution, err := e.solve(ctx, e.process(e.estimate), s)
+	solution, err := e.steer(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -145,20 +161,19 @@ func (e *evidence) describeRecording(ctx context.Context, propose bool) (*model.
 	s := e.settings
 	s.Policy, s.Effort = theory.Given, proposalEffort
 	s.Table = slices.Collect(slices.Chunk(e.counts.Policy(), e.shown.Alphabet.Actions))
-	loop := e.process(e.estimate)
-	held := *loop
+	held := e.show(e.estimate.Process())
 	held.Open = true
 
 	var solution model.Solution
 	if m := e.estimate; e.byData && s.States == m.States && m.Record.Machine == nil && s.Future == 1 {
-		result, err := theory.Evaluate(&held, theory.Agent{Model: hardModel(m.State, m.States), Policy: s.Table}, s)
+		result, err := theory.Evaluate(held, theory.Agent{Model: hardModel(m.State, m.States), Policy: s.Table}, s)
 		if err != nil {
 			return nil, err
 		}
 		solution = e.solution(result, s)
 	} else {
 		var err error
-		if solution, err = e.solve(ctx, &held, s); err != nil {
+		if solution, err = e.solve(ctx, held, s); err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +183,7 @@ func (e *evidence) describeRecording(ctx context.Context, propose bool) (*model.
 	}
 	s = e.settings
 	s.Effort, s.States = proposalEffort, min(s.States, max(usualStates(e.shown.Size()), e.config.States.Value))
-	proposed, err := e.solve(ctx, loop, s)
+	proposed, err := e.steer(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -185,8 +200,26 @@ func hardModel(state []int, states int) [][]float64 {
 	return slices.Collect(slices.Chunk(flat, states))
 }
 
+// steer solves the closed loop. If that takes longer than an episode to forget
+// its start, its long run is one that the agent never lives to see, and may well
+// rest on transitions that only smoothing allows. The loop is then solved again
+// with episodes of their real length.
+func (e *evidence) steer(ctx context.Context, s theory.Settings) (model.Solution, error) {
+	const shortest = 20 // Below this length, episodes would be mostly restarts.
+	solution, err := e.solve(ctx, e.loop(e.estimate), s)
+	length := max(e.tally.episodeLength(), shortest)
+	if err != nil || float64(solution.MixingTime) <= length || e.shown.Alphabet.Actions == 1 || !e.config.steers() {
+		return solution, err
+	}
+	e.truncation = 1 / length
+	solution, err = e.solve(ctx, e.loop(e.estimate), s)
+	solution.EpisodeLength = int(math.Round(length))
+	return solution, err
+}
+
 // solve returns the solution of an estimated process.
 func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settings) (model.Solution, error) {
+	s.Effort *= thrift(p)
 	search := theory.Solve
 	switch {
 	case e.shown.Machine != nil:

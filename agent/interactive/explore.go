@@ -15,7 +15,7 @@ const (
 	// draws is the number of worlds drawn from the posterior in each round.
 	draws = 4
 	// drawnCells bounds histories × actions × observations over all the draws.
-	drawnCells = 1 << 17
+	drawnCells = 1 << 16
 	// sureTries is the number of tries from which a draw would differ too little
 	// from the estimate to be worth solving.
 	sureTries = 2000
@@ -46,9 +46,13 @@ func (e *evidence) probe(ctx context.Context, p *player) ([]float64, error) {
 	}
 	source := rand.NewPCG(s.Seed, 1)
 	policy, policies := slices.Clone(p.Policy), 1.0
-	for range e.drawsNeeded() {
+	for draw, cells, unsure := 0, 0, e.unsure(); unsure && draw < draws && len(e.estimate.Table) <= drawnCells; draw++ {
 		s.Seed = source.Uint64()
-		result, err := theory.Solve(ctx, e.process(e.estimate.Sample(source)), s)
+		world := e.loop(e.estimate.Sample(source))
+		if cells += len(world.Edges) * world.Symbols; cells > drawnCells {
+			break
+		}
+		result, err := theory.Solve(ctx, world, s)
 		if err != nil {
 			return nil, err
 		}
@@ -64,16 +68,17 @@ func (e *evidence) probe(ctx context.Context, p *player) ([]float64, error) {
 	return policy, nil
 }
 
-func (e *evidence) drawsNeeded() int {
+// unsure reports whether any action still lacks tries after a history that matters.
+func (e *evidence) unsure() bool {
 	actions := e.shown.Alphabet.Actions
 	for v, share := range e.counts.Frequencies() {
 		for a := range actions {
 			if share > 0.01/float64(e.shown.Size()) && e.counts.Tried(v, a) < sureTries {
-				return min(draws, drawnCells/len(e.estimate.Table))
+				return true
 			}
 		}
 	}
-	return 0
+	return false
 }
 
 // probing returns the weights of the actions in a learning round.

@@ -219,7 +219,9 @@ func (x experiment) play(t testing.TB, a agent.Agent, snapshot []byte, round int
 				if len(decision.States) > 0 {
 					e.states = append(e.states, decision.States[i])
 				}
-				if step < x.steps && !slices.ContainsFunc(seen.Ends, func(end environment.End) bool { return end.Lane == lane }) {
+				if slices.ContainsFunc(seen.Ends, func(end environment.End) bool { return end.Lane == lane }) {
+					e.Pieces[0].Ending = space.Terminated
+				} else if step < x.steps {
 					turn.Lanes = append(turn.Lanes, lane)
 					appendRow(turn.Observations, seen.Observations, i, len(lanes))
 				}

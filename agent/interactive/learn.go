@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/perturb/perturb/agent"
 	"github.com/perturb/perturb/estimate"
@@ -50,11 +51,11 @@ type study struct {
 	previous *snapshot
 	language *language
 
-	// The episodes go into sample until the record is chosen, and into counts
-	// from then on. The estimate is nil while it lags behind the counts.
-	sample   []estimate.Episode
+	// The episodes go into sample until the record is chosen, and into tally
+	// from then on. The estimate is nil while it lags behind the tally.
+	sample   histories
 	sampled  int
-	counts   *estimate.Counts
+	tally    *tally
 	estimate *estimate.Model
 	baseline *baseline
 	// settled says that more episodes would not change the record or the bins.
@@ -72,34 +73,36 @@ func (s *study) read(ctx context.Context, lang *language, stream space.Stream) (
 		if p.Player.Future != s.config.Future {
 			return invalid("the snapshot was made for a future of %d, and the settings have %d", p.Player.Future, s.config.Future)
 		}
-		s.counts, s.settled = p.Counts.counts(), true
+		s.tally, s.settled = p.Counts, true
 		copy(s.baseline.counts, p.Baseline)
 		if s.Replay() == agent.AllEpisodes {
 			counted = p.Round
 		}
 	}
-	if err := s.eachChunk(ctx, stream, lang, counted, func(episodes []estimate.Episode) error { return s.add(ctx, episodes) }); err != nil {
+	if err := s.eachChunk(ctx, stream, lang, counted, func(h histories) error { return s.add(ctx, h) }); err != nil {
 		return err
 	}
-	if s.counts == nil {
+	if s.tally == nil {
 		s.settled = s.Replay() == agent.NewEpisodes
 		if err := s.chooseRecord(ctx); err != nil {
 			return err
 		}
 	}
 	if s.estimate == nil {
-		s.estimate, err = estimate.FromCounts(ctx, s.counts)
+		s.estimate, err = estimate.FromCounts(ctx, s.tally.counts())
 	}
 	return err
 }
 
-func (s *study) add(ctx context.Context, episodes []estimate.Episode) error {
-	s.baseline.add(episodes)
-	if s.counts == nil {
-		for ; len(episodes) > 0 && (s.lesson.Recorded || s.sampled < s.sampleLimit()); episodes = episodes[1:] {
-			s.sample, s.sampled = append(s.sample, episodes[0]), s.sampled+episodes[0].Steps()
+func (s *study) add(ctx context.Context, h histories) error {
+	s.baseline.add(h.episodes)
+	if s.tally == nil {
+		n, limit := 0, s.sampleLimit()
+		for ; n < len(h.episodes) && s.sampled < limit; n++ {
+			s.sampled += h.episodes[n].Steps()
 		}
-		if len(episodes) == 0 {
+		s.sample = histories{append(s.sample.episodes, h.episodes[:n]...), append(s.sample.terminated, h.terminated[:n]...)}
+		if h = (histories{h.episodes[n:], h.terminated[n:]}); len(h.episodes) == 0 {
 			return nil
 		}
 		if err := s.chooseRecord(ctx); err != nil {
@@ -108,11 +111,15 @@ func (s *study) add(ctx context.Context, episodes []estimate.Episode) error {
 		s.settled = true
 	}
 	s.estimate = nil
-	return s.counts.Add(episodes...)
+	s.tally.addEnds(h)
+	return s.tally.counts().Add(h.episodes...)
 }
 
 func (s *study) sampleLimit() int {
-	if s.Replay() == agent.NewEpisodes {
+	switch {
+	case s.lesson.Recorded:
+		return math.MaxInt
+	case s.Replay() == agent.NewEpisodes:
 		return 0
 	}
 	return sampleSteps
@@ -130,35 +137,38 @@ func (s *study) chooseRecord(ctx context.Context) error {
 	prior := s.previous.Prior
 	switch {
 	case s.lesson.Recorded:
-		s.estimate, err = estimate.Fit(ctx, sizes, s.sample, wanted)
+		s.estimate, err = estimate.Fit(ctx, sizes, s.sample.episodes, wanted)
 		if err == nil {
-			if err = estimate.Varies(s.sample); err != nil && len(s.config.Edges) > 0 {
+			if err = estimate.Varies(s.sample.episodes); err != nil && len(s.config.Edges) > 0 {
 				err = fmt.Errorf("%w (all fall into one bin of the edges given)", err)
 			}
 		}
 	case prior != nil && s.config.admits(prior.Record) && prior.counts().Steps() > int64(s.sampled):
 		record = prior.Record
 	case !s.config.fixesRecord(sizes):
-		if s.estimate, err = estimate.Fit(ctx, sizes, s.sample, wanted); errors.Is(err, estimate.ErrTooLittle) {
+		if s.estimate, err = estimate.Fit(ctx, sizes, s.sample.episodes, wanted); errors.Is(err, estimate.ErrTooLittle) {
 			err = nil
 		}
 	}
 	if err != nil {
 		return err
 	}
+	var counts *estimate.Counts
 	if s.estimate != nil {
-		s.counts = s.estimate.Counts
-	} else if s.counts, err = estimate.NewCounts(record); err != nil {
+		counts = s.estimate.Counts
+	} else if counts, err = estimate.NewCounts(record); err != nil {
 		return err
-	} else if err := s.counts.Add(s.sample...); err != nil {
+	} else if err := counts.Add(s.sample.episodes...); err != nil {
 		return err
 	}
-	s.sample = nil
-	if prior == nil || !sameRecord(prior.Record, s.counts.Record) {
+	s.tally = &tally{Record: counts.Record, N: counts.N}
+	s.tally.addEnds(s.sample)
+	s.sample = histories{}
+	if prior == nil || !sameRecord(prior.Record, counts.Record) {
 		return nil
 	}
 	s.estimate = nil
-	return s.counts.Merge(&estimate.Counts{Record: s.counts.Record, N: prior.N})
+	return counts.Merge(&estimate.Counts{Record: counts.Record, N: prior.N})
 }
 
 // conclude solves the estimate, and returns the snapshot and the model file.
@@ -170,7 +180,7 @@ func (s *study) conclude(ctx context.Context) (learned agent.Learned, err error)
 	}
 	next := &snapshot{language: *s.language, Round: s.lesson.Round, Baseline: s.baseline.counts, Inherited: s.previous.Inherited}
 	if s.settled && !s.lesson.Recorded {
-		next.Counts = &tally{s.counts.Record, s.counts.N}
+		next.Counts = s.tally
 	} else {
 		next.Prior = s.previous.Prior
 	}

@@ -203,3 +203,18 @@ func TestLittleOrConstantDataGiveOneState(t *testing.T) {
 		}
 	}
 }
+
+// Each episode stays in one of two parts of the world, and both must be served.
+func TestLearnsAWorldInTwoParts(t *testing.T) {
+	parts := machineWorld(`
+		{from: A, action: l, observation: a, to: A, probability: 0.95}, {from: A, action: l, observation: b, to: A, probability: 0.05},
+		{from: A, action: r, observation: a, to: A, probability: 0.05}, {from: A, action: r, observation: b, to: A, probability: 0.95},
+		{from: B, action: l, observation: c, to: B, probability: 0.5}, {from: B, action: l, observation: d, to: B, probability: 0.5},
+		{from: B, action: r, observation: c, to: B, probability: 1}`)
+	const config = "{past_observations: 1, past_actions: 0}"
+	want := parts.solve(t, config).Figures.PredictiveInformation
+	out := experiment{world: parts, agent: config, rounds: 3, episodes: 200, steps: 300, seed: 10}.run(t)
+	t.Logf("%v %+v\n%s", want, out.evaluation, out.file.Describe())
+	near(t, "the claim", out.file.Figures.PredictiveInformation, want, 0.08)
+	near(t, "the held-out information", out.evaluation.PredictiveInformation, want, 0.08)
+}

@@ -29,9 +29,9 @@ func (l *learner) Score(ctx context.Context, lesson agent.Lesson) (*agent.Evalua
 	if len(s.Baseline) > 0 {
 		j.baseline = newBaseline(s.sizes(), s.Player.Future)
 	}
-	err = l.eachChunk(ctx, lesson.Episodes, &s.language, 0, func(episodes []estimate.Episode) error {
-		for i := range episodes {
-			j.score(&episodes[i])
+	err = l.eachChunk(ctx, lesson.Episodes, &s.language, 0, func(h histories) error {
+		for i := range h.episodes {
+			j.score(&h.episodes[i])
 		}
 		return nil
 	})

@@ -42,14 +42,6 @@ type snapshot struct {
 	Prior     *tally `json:"prior,omitempty"`
 }
 
-// A tally is [estimate.Counts] as it is stored.
-type tally struct {
-	Record estimate.Record `json:"record"`
-	N      table[int64]    `json:"n"`
-}
-
-func (t *tally) counts() *estimate.Counts { return &estimate.Counts{Record: t.Record, N: t.N} }
-
 // A player is a model and a policy as dense tables. They have a row for each
 // value of the record or, if recursive, for each pair of it and a previous
 // state. A row of zeros is a history that the model does not know.
@@ -148,7 +140,6 @@ func (l *learner) load(data []byte, recorded bool) (*snapshot, error) {
 }
 
 // validate checks what must hold for the tables to be read without a panic.
-// Package estimate checks the counts.
 func (s *snapshot) validate() error {
 	p, sizes := &s.Player, s.sizes()
 	if err := errors.Join(s.Observations.Validate(), s.Actions.Validate(), p.Record.Validate()); err != nil {
@@ -160,7 +151,7 @@ func (s *snapshot) validate() error {
 		!fits(p.Model, p.rows(), p.States) || !fits(p.Policy, p.rows(), sizes.Actions) ||
 		len(p.Probing) > 0 && !fits(p.Probing, p.rows(), sizes.Actions) || len(p.Idle) > 0 && len(p.Idle) != sizes.Actions ||
 		!fits(p.Prediction, p.States*sizes.Actions, p.futures()) ||
-		s.Counts != nil && s.Counts.Record.Alphabet != sizes || s.Prior != nil && s.Prior.Record.Alphabet != sizes ||
+		!s.Counts.fits(sizes) || !s.Prior.fits(sizes) ||
 		len(s.Baseline) > 0 && len(s.Baseline) != len(newBaseline(sizes, p.Future).counts) {
 		return errors.New("its tables do not fit each other")
 	}
@@ -186,7 +177,7 @@ func (l *learner) inherit(file *model.File) (*snapshot, error) {
 	if file.Data != nil && !file.Record.Recursive {
 		record := s.Player.Record
 		symbols, actions := record.Alphabet.Observations, record.Alphabet.Actions
-		s.Prior = &tally{record, make([]int64, record.Size()*actions*symbols)}
+		s.Prior = &tally{Record: record, N: make([]int64, record.Size()*actions*symbols)}
 		for i := range file.Histories {
 			for a, counts := range file.Histories[i].Counts {
 				copy(row(s.Prior.N, recordOf(record, file.Histories, i)*actions+a, symbols), counts)

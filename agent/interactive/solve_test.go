@@ -23,10 +23,10 @@ func TestSolvesAndPlays(t *testing.T) {
 		{"demo held still", demo, "{policy: constant, constant_action: 0, lambda: 0, future: 2}", "the last 4 values of spin", 16, 0.404496},
 		{"coin", coin, "{}", "none", 1, 0},
 		{"period 4", period4, "{future: 2, lambda: 0}", "the last 2 values of symbol", 4, 2},
-		{"even", even, "{future: 2, lambda: auto}", "the last value of symbol and the previous state", 2, 0.459148},
+		{"even", even, "{future: 2, lambda: auto}", "the last value of symbol, and the previous state", 2, 0.459148},
 		{"even in a window", even, "{future: 2, lambda: 0, past_observations: 3}", "the last 3 values of symbol", 3, 0.292481},
-		{"random XOR", randomXOR, "{future: 2, lambda: 0}", "the last value of symbol and the previous state", 5, 2. / 3},
-		{"controlled even", controlledEven, "{policy: random, lambda: 0}", "the last value of symbol and the previous state", 2, 0.404719},
+		{"random XOR", randomXOR, "{future: 2, lambda: 0}", "the last value of symbol, and the previous state", 5, 2. / 3},
+		{"controlled even", controlledEven, "{policy: random, lambda: 0}", "the last value of symbol, and the previous state", 2, 0.404719},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if testing.Short() && c.states > 2 {
