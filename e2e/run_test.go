@@ -137,3 +137,12 @@ func TestASweepEndsWithMeansOverSeeds(t *testing.T) {
 		t.Errorf("the stored experiment gives\n%swant\n%s", got, want)
 	}
 }
+
+func TestTheLearnerFindsEachExampleMachine(t *testing.T) {
+	for file, states := range map[string]int{"golden-mean.yaml": 2, "even.yaml": 2, "random-xor.yaml": 5, "period-4.yaml": 4, "controlled-even.yaml": 2} {
+		exact, live := solved(t, file), readResult(t, perform(t, "run", example(file), "rounds=2")).Trials[0]
+		if gap := live.Evaluation.PredictiveInformation - exact.PredictiveInformation; live.Model.States != states || gap < -0.02 || gap > 0.02 {
+			t.Errorf("%s: learned %+v and held out %+v, want %d states and %.3f bits", file, live.Model, live.Evaluation, states, exact.PredictiveInformation)
+		}
+	}
+}
