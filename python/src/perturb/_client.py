@@ -1,9 +1,11 @@
 """The client's side of an environment's stream."""
 
 import json
+import math
 import os
 import queue
 import threading
+import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -144,9 +146,12 @@ class Client:
             self._link.end()
 
     def _ask(self, request: RunRequest, body: Any, timeout: float) -> RunResponse:
+        asked = time.monotonic()
+        self._link.limit(lambda: asked, timeout, "the reply")
         try:
             self._link.send(request)
-            reply = self._link.receive(timeout)
+            reply = self._link.receive()
+            asked = math.inf
             if reply is None:
                 raise LostError("the environment ended the stream without an answer")
             if not reply.HasField(body):

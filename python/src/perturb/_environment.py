@@ -48,7 +48,7 @@ def _outcome(result: Any) -> Outcome:
 
 
 class _Vectorized:
-    serial = False
+    copies = None
 
     def __init__(self, instance: Any, lanes: int) -> None:
         self._instance, self._random = instance, LaneRandom([0] * lanes)
@@ -69,25 +69,23 @@ class _Vectorized:
 
 
 class _Plain:
-    serial = True
-
     def __init__(self, copies: Copies) -> None:
-        self._copies = copies
+        self.copies = copies
 
     def declare(self) -> Declaration:
-        self._declared = Declaration.of(self._copies.first)
+        self._declared = Declaration.of(self.copies.first)
         return self._declared
 
     def reset(self, lanes: Array, seeds: list[int]) -> Outcome:
-        pairs = zip(self._copies.of(lanes), seeds, strict=True)
+        pairs = zip(self.copies.of(lanes), seeds, strict=True)
         return self._join([copy.reset(seed) for copy, seed in pairs])
 
     def step(self, lanes: Array, actions: Columns) -> Outcome:
-        pairs = zip(self._copies.of(lanes), split(actions, len(lanes)), strict=True)
+        pairs = zip(self.copies.of(lanes), split(actions, len(lanes)), strict=True)
         return self._join([copy.step(action) for copy, action in pairs])
 
     def close(self) -> None:
-        self._copies.close()
+        self.copies.close()
 
     def _join(self, results: list[Any]) -> Outcome:
         with BAD_OUTCOME:

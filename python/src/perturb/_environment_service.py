@@ -19,7 +19,7 @@ from perturb._errors import (
     describe,
     printable,
 )
-from perturb._lanes import Lanes, check_lane_count
+from perturb._lanes import Copies, Lanes, check_lane_count
 from perturb._link import Link
 from perturb._outcome import Declaration, Outcome
 from perturb._server import Service
@@ -39,8 +39,9 @@ _LONGEST_TIMEOUT = 1e9  # Seconds. More would overflow a duration in Go.
 class World(Protocol):
     """An environment as the service drives it: many lanes at once, with valid arguments."""
 
-    serial: bool
-    """Whether lanes are stepped one after another, so that their timeouts add up."""
+    @property
+    def copies(self) -> Copies | None:
+        """The objects that are stepped one after another, unless the world is vectorized."""
 
     def declare(self) -> Declaration:
         """Describe the environment, or raise ValueError."""
@@ -92,7 +93,7 @@ class _EnvironmentService:
             try:
                 with _BAD_DECLARATION:
                     declared = world.declare()
-                self._announce(link, declared, count, count if world.serial else 1)
+                self._announce(link, declared, count, world.copies)
                 asked_to_close = _play(link, world, declared, Lanes(count))
             finally:
                 self._close(link, world)
@@ -116,7 +117,9 @@ class _EnvironmentService:
                 self._free += lanes
                 self._freed.notify_all()
 
-    def _announce(self, link: Link[Any], declared: Declaration, lanes: int, calls: int) -> None:
+    def _announce(
+        self, link: Link[Any], declared: Declaration, lanes: int, copies: Copies | None
+    ) -> None:
         width = max(declared.observations.width, declared.actions.width)
         check_lane_count(lanes, width + _REWARD_TIME_AND_LANE_BYTES)
         link.stop_timeout = declared.stop_timeout
@@ -124,13 +127,18 @@ class _EnvironmentService:
             # It may be a device, whose close() is worth waiting out a step for: Python cannot
             # interrupt one.
             link.stop_timeout += declared.step_timeout
+        step_timeout = declared.step_timeout
+        if copies:
+            # The client must allow for every lane's turn, so each single turn is timed here.
+            link.limit(lambda: copies.busy_since, step_timeout, "a reset or a step")
+            step_timeout = min(step_timeout * lanes, _LONGEST_TIMEOUT)
         opened = Opened(
             observations=declared.observations.declare(),
             actions=declared.actions.declare(),
             capacity=self._capacity,
             reproducible=self._reproducible,
             identity=printable(declared.identity),
-            step_timeout=timedelta(seconds=min(declared.step_timeout * calls, _LONGEST_TIMEOUT)),
+            step_timeout=timedelta(seconds=step_timeout),
             stop_timeout=timedelta(seconds=link.stop_timeout),
             rewards=declared.rewards,
             times=declared.times,

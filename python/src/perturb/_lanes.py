@@ -1,6 +1,8 @@
 """Lanes: which are in an episode, and the user's object in each."""
 
-from collections.abc import Callable, Sequence
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -75,21 +77,24 @@ class Copies:
         self._make = make
         self.first = make()
         self._made = {0: self.first}
+        self.busy_since = math.inf  # When the turn of the lane now being served began.
 
-    def of(self, lanes: Array) -> list[Any]:
-        """Return the objects of some lanes."""
-        made = self._made
-        return [made[lane] if lane in made else self._add(lane) for lane in lanes.tolist()]
+    def of(self, lanes: Array) -> Iterator[Any]:
+        """Yield the objects of some lanes."""
+        made, now = self._made, time.monotonic
+        for lane in lanes.tolist():
+            self.busy_since = now()
+            if lane not in made:
+                made[lane] = self._make()
+            yield made[lane]
+        self.busy_since = math.inf
 
     def close(self) -> None:
         """Close every object, even if one fails to."""
+        self.busy_since = math.inf
         with ExitStack() as closing:
             for copy in self._made.values():
                 closing.callback(close, copy)
-
-    def _add(self, lane: int) -> Any:
-        copy = self._made[lane] = self._make()
-        return copy
 
 
 def close(instance: Any) -> None:

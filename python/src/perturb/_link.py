@@ -1,6 +1,5 @@
 """One end of a stream: message numbers, heartbeats and the lease."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -55,7 +54,7 @@ class Link(Generic[In]):
         self._ended = threading.Event()
         self._waiting = False
         self._silent_beats = 0
-        self._deadline = self._timeout = math.inf
+        self._overdue: Callable[[], str] = lambda: ""
         self.failure: Error | None = None
         self.stop_timeout = 1.0  # How long a stopping daemon waits for this stream's handler.
         threading.Thread(target=self._keep_lease, name="perturb-lease", daemon=True).start()
@@ -72,9 +71,8 @@ class Link(Generic[In]):
             self._write(data)
             self._waiting = False
 
-    def receive(self, timeout: float = math.inf) -> In | None:
+    def receive(self) -> In | None:
         """Return the next message, or None if the other side has ended its half of the stream."""
-        self._timeout, self._deadline = timeout, time.monotonic() + timeout
         self._waiting = True
         try:
             data: bytes | None = b""
@@ -84,10 +82,15 @@ class Link(Generic[In]):
         except grpc.RpcError as error:
             raise self.failure or from_status(error) from None
         finally:
-            self._waiting, self._deadline = False, math.inf
+            self._waiting = False
         if self.failure:
             raise self.failure
         return None if data is None else self._parse(data)
+
+    def limit(self, since: Callable[[], float], timeout: float, what: str) -> None:
+        """End the link once the monotonic time that `since` gives is `timeout` seconds past."""
+        late = f"{what} took longer than {timeout:g}s"
+        self._overdue = lambda: late if time.monotonic() > since() + timeout else ""
 
     def end(self, reason: BaseException | None = None) -> None:
         """End the link for good, from any thread. Only the first call counts."""
@@ -124,8 +127,8 @@ class Link(Generic[In]):
             if self._silent_beats > _BEATS_PER_LEASE:
                 silence = f"no heartbeat came for {self._lease:g}s"
                 self.end(LostError(f"{silence}, so the other end is frozen or cut off"))
-            elif time.monotonic() > self._deadline:
-                self.end(LostError(f"no reply came within {self._timeout:g}s"))
+            elif late := self._overdue():
+                self.end(LostError(late))
             elif sent == self._sent and self._writing.acquire(blocking=False):
                 try:
                     if not self.failure:

@@ -116,8 +116,6 @@ def group_layout(
 class NestedWorld:
     """Copies of an environment with Gymnasium's `reset` and `step`, one for each lane."""
 
-    serial = True
-
     def __init__(
         self,
         copies: Copies,
@@ -126,11 +124,11 @@ class NestedWorld:
         check_bounds: bool,
     ) -> None:
         """`layouts` gives those of a copy's observations and actions, or raises ValueError."""
-        self._copies, self._layouts = copies, layouts
+        self.copies, self._layouts = copies, layouts
         self._identity, self._check_bounds = identity, check_bounds
 
     def declare(self) -> Declaration:
-        self._observations, self._actions = self._layouts(self._copies.first)
+        self._observations, self._actions = self._layouts(self.copies.first)
         observations, actions = self._observations.channels(), self._actions.channels()
         for channels in (observations, actions):
             check_distinct(name for name, _ in channels)
@@ -140,13 +138,13 @@ class NestedWorld:
         return Declaration(*spaces, self._identity, rewards=True)
 
     def reset(self, lanes: Array, seeds: list[int]) -> Outcome:
-        pairs = zip(self._copies.of(lanes), seeds, strict=True)
+        pairs = zip(self.copies.of(lanes), seeds, strict=True)
         observations = [copy.reset(seed=seed)[0] for copy, seed in pairs]
         with BAD_OUTCOME:
             return Outcome(self._observations.gather(observations))
 
     def step(self, lanes: Array, actions: Columns) -> Outcome:
-        pairs = zip(self._copies.of(lanes), self._actions.scatter(actions, len(lanes)), strict=True)
+        pairs = zip(self.copies.of(lanes), self._actions.scatter(actions, len(lanes)), strict=True)
         results = [copy.step(action) for copy, action in pairs]
         with BAD_OUTCOME:
             observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
@@ -158,7 +156,7 @@ class NestedWorld:
             )
 
     def close(self) -> None:
-        self._copies.close()
+        self.copies.close()
 
 
 def _unbounded(channel: Channel) -> Channel:
