@@ -35,7 +35,8 @@ func main() {
 		resumeCommand(),
 
 		exportCommand(),
-
+		checkCommand(),
+		certsCommand(),
 	)
 	cli.Main(root)
 }
