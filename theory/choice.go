@@ -1,6 +1,8 @@
 package theory
 
 import (
+	"math"
+
 	"github.com/perturb/perturb/theory/internal/kernel"
 )
 
@@ -9,39 +11,34 @@ import (
 type choice struct {
 	options int
 	// p has a column for each option, and then one of Σ p·log p.
-	p, log columns
+	p columns
 	// gain is ∂F/∂p over p(row), leaving out the price of complexity. Only
 	// differences within a row mean anything.
-	gain columns
-	// aim holds the logits of the step that led here, before momentum.
-	aim                   columns
+	gain                  columns
 	marginal, logMarginal []float64
-}
-
-func (c *choice) load(table [][]float64, layers, records int) {
-	c.reshape(len(table), layers, records)
-	for i, column := range table {
-		c.p.unpack(i, column)
-		kernel.Log(c.log.whole(i), c.p.whole(i))
-	}
-	c.normalise(0, len(c.p.whole(0)))
 }
 
 func (c *choice) reshape(options, layers, records int) {
 	c.options = options
-	// A second column keeps the distance between columns the same in all four.
 	c.p.reshape(options+1, layers, records)
-	c.log.reshape(max(options, 2), layers, records)
-	c.gain.reshape(max(options, 2), layers, records)
-	c.aim.reshape(max(options, 2), layers, records)
+	c.gain.resize(options, layers, records)
 	c.marginal, c.logMarginal = zeroed(c.marginal, kernel.Pad(options)), zeroed(c.logMarginal, kernel.Pad(options))
 }
 
-// normalise derives everything from the logits in c.log, for n rows from lo.
-func (c *choice) normalise(lo, n int) {
-	p, log, apart := c.p.data[lo:], c.log.data[lo:], c.p.apart
-	kernel.Softmax(p, log, n, apart, c.options)
-	kernel.Products(p[c.options*apart:][:n], p, apart, log, apart, c.options)
+// The methods that follow work on the n rows from lo, with logits as scratch.
+
+// normalise turns weights into probabilities, none of them quite zero.
+func (c *choice) normalise(logits []float64, lo, n int) {
+	for i := range c.options {
+		kernel.Log(logits[i*n:][:n], c.p.at(i, 0)[lo:])
+	}
+	c.softmax(logits, lo, n)
+}
+
+func (c *choice) softmax(logits []float64, lo, n int) {
+	p := c.p.data[lo:]
+	kernel.Softmax(p, c.p.apart, logits, n, c.options)
+	kernel.Products(c.p.at(c.options, 0)[lo:][:n], p, c.p.apart, logits, n, c.options)
 }
 
 // complexity returns the mutual information between row and option, in nats.
@@ -51,50 +48,54 @@ func (c *choice) complexity(rowP []float64) float64 {
 
 func (c *choice) entropy() float64 { return -kernel.Dot(c.marginal, c.logMarginal) }
 
-// softStep sets n rows from lo to
+// softStep sets
 //
 //	p ∝ [from.p^γ · marginal^price · exp(gain)]^(1/(price+γ))
 //
-// and then carries on past that, by momentum times the last such move.
-func (c *choice) softStep(from *choice, price, gamma, momentum float64, lo, n int) {
+// and then carries on past that, by momentum times the way from where the last
+// step aimed, which aim remembers.
+func (c *choice) softStep(from *choice, aim *columns, price, gamma, momentum float64, logits []float64, lo, n int) {
 	scale := 1 / (price + gamma)
 	for i := range c.options {
-		at := i*c.p.apart + lo
-		aim, log := c.aim.data[at:][:n], c.log.data[at:][:n]
-		kernel.Mix(aim, price*scale*from.logMarginal[i], from.gain.data[at:], 0, scale)
-		if gamma > 0 {
-			kernel.AddMix(aim, from.log.data[at:], 0, gamma*scale)
-		}
-		kernel.Mix(log, 0, aim, 0, 1+momentum)
+		aim, logit := aim.at(i, 0)[lo:][:n], logits[i*n:][:n]
 		if momentum > 0 {
-			kernel.AddMix(log, from.aim.data[at:], 0, -momentum)
+			kernel.Mix(logit, 0, aim, 0, -momentum)
+		} else {
+			clear(logit)
 		}
+		if offset := price * scale * from.logMarginal[i]; gamma > 0 {
+			kernel.Log(aim, from.p.at(i, 0)[lo:])
+			kernel.Mix(aim, offset, aim, 0, gamma*scale)
+			kernel.AddMix(aim, from.gain.at(i, 0)[lo:], 0, scale)
+		} else {
+			kernel.Mix(aim, offset, from.gain.at(i, 0)[lo:], 0, scale)
+		}
+		kernel.AddMix(logit, aim, 0, 1+momentum)
 	}
-	c.normalise(lo, n)
+	c.softmax(logits, lo, n)
 }
 
-// hardStep makes each of n rows from lo certain of the option with the greatest
+// hardStep makes each row certain of the option with the greatest
 // gain + inertia·p. It returns the most gain that any row won by changing.
-func (c *choice) hardStep(from *choice, inertia float64, lo, n int) (won float64) {
-	apart := c.p.apart
-	gain, p := from.gain.data, from.p.data
-	for row := lo; row < lo+n; row++ {
-		best, held, top := row, row, gain[row]+inertia*p[row]
-		for at := row; at < c.options*apart; at += apart {
-			c.log.data[at] = kernel.Floor
-			if value := gain[at] + inertia*p[at]; value > top {
-				best, top = at, value
+func (c *choice) hardStep(from *choice, inertia float64, logits []float64, lo, n int) (won float64) {
+	for row := range n {
+		gain, p := from.gain.data[lo+row:], from.p.data[lo+row:]
+		best, held, top := 0, 0, math.Inf(-1)
+		for i := range c.options {
+			logits[i*n+row] = kernel.Floor
+			if value := gain[i*from.gain.apart] + inertia*p[i*from.p.apart]; value > top {
+				best, top = i, value
 			}
-			if p[at] > p[held] {
-				held = at
+			if p[i*from.p.apart] > p[held*from.p.apart] {
+				held = i
 			}
 		}
-		c.log.data[best] = 0
-		if row%c.p.width < c.p.length {
-			won = max(won, gain[best]-gain[held])
+		logits[best*n+row] = 0
+		if best != held && (lo+row)%c.p.width < c.p.length {
+			won = max(won, gain[best*from.gain.apart]-gain[held*from.gain.apart])
 		}
 	}
-	c.normalise(lo, n)
+	c.softmax(logits, lo, n)
 	return won
 }
 

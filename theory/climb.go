@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/perturb/perturb/theory/internal/kernel"
+	"github.com/perturb/perturb/theory/internal/markov"
 )
 
 const (
@@ -43,19 +44,19 @@ func (e *evaluator) step(by stride) (won float64) {
 	}
 	rows := len(e.now.rowP.whole(0))
 	wins := make([]float64, (rows+job-1)/job)
-	e.blocks(rows, func(_, lo, n int) {
-		move := func(to, from *choice, price, gamma float64) {
+	e.blocks(rows, func(worker, lo, n int) {
+		move := func(to, from *choice, aim *columns, price, gamma float64) {
 			if price > 0 {
-				to.softStep(from, price, gamma, by.momentum, lo, n)
+				to.softStep(from, aim, price, gamma, by.momentum, e.scratch[worker], lo, n)
 				return
 			}
-			wins[lo/job] = max(wins[lo/job], to.hardStep(from, by.inertia, lo, n))
+			wins[lo/job] = max(wins[lo/job], to.hardStep(from, by.inertia, e.scratch[worker], lo, n))
 		}
 		if !e.fixedModel {
-			move(&e.trial.model, &e.now.model, e.lambda, modelGamma)
+			move(&e.trial.model, &e.now.model, &e.modelAim, e.lambda, modelGamma)
 		}
 		if !e.fixedPolicy {
-			move(&e.trial.policy, &e.now.policy, e.mu, by.gamma)
+			move(&e.trial.policy, &e.now.policy, &e.policyAim, e.mu, by.gamma)
 		}
 	})
 	e.trial.start = e.now.bestStart
@@ -76,8 +77,8 @@ func (e *evaluator) tracking() bool { return e.loopMatters() && !e.chain.Exact()
 
 // begin loads pl and rounds the rows that must be hard: to their likeliest
 // option or, among options about as likely, the most gainful.
-func (e *evaluator) begin(pl *plan, g goal) {
-	e.load(pl, g)
+func (e *evaluator) begin(pl *plan, g goal, accuracy markov.Accuracy) {
+	e.loadAs(pl, g, accuracy)
 	e.differentiate(e.now)
 	if g.hardModel() && !e.now.model.isHard() || g.hardPolicy() && !e.now.policy.isHard() {
 		e.step(stride{gamma: mostGamma, inertia: 10})
@@ -86,63 +87,93 @@ func (e *evaluator) begin(pl *plan, g goal) {
 	}
 }
 
+// A pace adapts the stride of a climb to what became of its last steps.
+type pace struct {
+	stride
+	// least keeps γ clear of where steps last failed, since steps at the edge
+	// of stability leave no room for momentum.
+	least        float64
+	run, retries int // Steps since the last failure, and failed sets of hard changes.
+}
+
+func newPace() pace { return pace{stride: stride{gamma: firstGamma, inertia: tie}, least: leastGamma} }
+
+func (p *pace) succeed() {
+	p.run++
+	p.least = max(leastGamma, 0.99*p.least)
+	p.gamma, p.momentum = max(p.least, 0.8*p.gamma), float64(p.run-1)/float64(p.run+2)
+}
+
+// fail shortens the stride after a step in which hard rows won this much.
+func (p *pace) fail(won float64) {
+	switch {
+	case won > 0 && p.retries < hardRetries:
+		p.retries, p.inertia = p.retries+1, (p.inertia+won)/2
+	case won > 0:
+		p.inertia = math.MaxFloat32
+	case p.momentum > 0:
+		p.gamma = max(2*p.gamma, 0.003)
+		p.least = min(p.gamma, 1)
+	default:
+		p.gamma = max(4*p.gamma, 0.01)
+	}
+	p.run, p.momentum = 0, 0
+}
+
 // climb takes steps that do not lower F, and reports whether it ran out of them
 // before the limit. Soft rows take damped steps with Nesterov's momentum. Hard
 // rows all change at once or, failing that, only those with most to gain.
 func (e *evaluator) climb(until precision) (converged bool) {
-	by := stride{gamma: firstGamma, inertia: tie}
-	rounding := 2e-15 * (1 + e.lambda + e.mu)
-	run, quiet, retries, released := 0, 0, 0, e.now.objective
+	rounding := 2e-15 * (1 + e.lambda + e.mu) * (1 + math.Sqrt(float64(e.nodes))/16)
+	enough := max(until.gain, rounding)
+	by, quiet, released := newPace(), 0, e.now.objective
 	for range until.steps {
 		if e.ctx.Err() != nil {
 			return false
 		}
-		by.momentum = max(0, float64(run-1)/float64(run+2))
-		won := e.step(by)
+		won := e.step(by.stride)
 		if won == 0 && !e.anySoft() && e.trial.start == e.now.start {
 			quiet = until.quiet
+		} else if gain := e.try(rounding, by.momentum == 0 && won == 0); gain >= -rounding {
+			if quiet++; gain*(1+by.gamma) > enough {
+				quiet = 0
+			}
+			by.succeed()
 		} else {
-			e.evaluate(e.trial)
-			tracking := e.tracking()
-			if tracking {
-				e.differentiate(e.trial)
-			}
-			gain := e.trial.objective - e.now.objective
-			switch {
-			case gain >= -rounding:
-				e.accept(tracking)
-				if quiet++; gain*(1+by.gamma) > max(until.gain, rounding) {
-					quiet = 0
-				}
-				run, by.gamma = run+1, max(leastGamma, 0.85*by.gamma)
-			case won > 0:
-				if retries++; retries > hardRetries {
-					by.inertia = math.MaxFloat32
-				} else {
-					by.inertia = (by.inertia + won) / 2
-				}
-				run = 0
-			case by.momentum > 0:
-				run, by.gamma = 0, 2*by.gamma
-			default:
-				run, by.gamma = 0, max(4*by.gamma, 0.01)
-				e.now.bestStart = e.now.start
-				if tracking { // The fault may lie with the current estimate of F.
-					e.evaluate(e.now)
-					e.differentiate(e.now)
-				}
-			}
+			by.fail(won)
 		}
 		if quiet < until.quiet && by.gamma < mostGamma {
 			continue
 		}
-		if by.inertia == tie || e.now.objective <= released+max(until.gain, rounding) {
+		// Hard rows that were held back get another chance if anything has changed.
+		if by.inertia == tie || e.now.objective <= released+enough {
 			return true
 		}
-		by = stride{gamma: firstGamma, inertia: tie}
-		run, quiet, retries, released = 0, 0, 0, e.now.objective
+		by, quiet, released = newPace(), 0, e.now.objective
 	}
 	return false
+}
+
+// try evaluates the trial, accepts it unless F falls by more than rounding, and
+// returns the gain. If a plain step fails, the estimate of F may be at fault.
+func (e *evaluator) try(rounding float64, plain bool) float64 {
+	e.evaluate(e.trial)
+	tracking := e.tracking()
+	if tracking {
+		e.differentiate(e.trial)
+	}
+	gain := e.trial.objective - e.now.objective
+	switch {
+	case gain >= -rounding:
+		e.accept(tracking)
+	case plain:
+		if tracking {
+			e.evaluate(e.now)
+			e.differentiate(e.now)
+		}
+		e.now.bestStart = e.now.start
+	}
+	return gain
 }
 
 // drift iterates the myopic equations, which climb nothing, and reports whether

@@ -14,22 +14,26 @@ type columns struct {
 	length, width, apart int // Entries in a layer, the same padded, and between columns.
 }
 
-// reshape zeroes the table, reusing its memory if it can.
+// reshape gives the table a size and zeroes it, reusing its memory if it can.
 func (c *columns) reshape(count, layers, length int) {
+	c.resize(count, layers, length)
+	clear(c.data)
+}
+
+// resize is reshape for a table that is written before it is read.
+func (c *columns) resize(count, layers, length int) {
 	c.count, c.layers, c.length, c.width = count, layers, length, kernel.Pad(length)
 	c.apart = layers * c.width
 	if count > 1 && c.apart%256 == 0 {
 		c.apart += kernel.Lanes // Columns a power of two apart evict each other from the cache.
 	}
-	c.data = zeroed(c.data, count*c.apart)
+	c.data = slices.Grow(c.data[:0], count*c.apart)[:count*c.apart]
 }
 
 func zeroed(x []float64, n int) []float64 {
-	if cap(x) < n {
-		return make([]float64, n)
-	}
-	clear(x[:n])
-	return x[:n]
+	x = slices.Grow(x[:0], n)[:n]
+	clear(x)
+	return x
 }
 
 // at returns the table from the start of one layer of one column.

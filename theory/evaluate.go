@@ -47,13 +47,14 @@ type point struct {
 type evaluator struct {
 	*problem
 	goal
-	ctx     context.Context
-	workers int
+	ctx  context.Context
+	team *parallel.Team
 	// work estimates the nanoseconds spent, and so stands in for a clock.
 	work, evaluations int
 
-	states, layers int
-	now, trial     *point
+	states, layers      int
+	now, trial          *point
+	modelAim, policyAim columns // Where the last step led, before momentum.
 
 	// The rest describes the point last evaluated.
 	fresh, accurate bool    // Nothing is evaluated since load; the chain was solved as asked.
@@ -66,6 +67,7 @@ type evaluator struct {
 
 	chain                       *markov.Chain
 	chains                      map[int]*markov.Chain // By number of layers.
+	accuracy                    markov.Accuracy       // Of the next solve of the chain.
 	first, visits, reward, bias []float64             // By site, in the chain's numbering.
 
 	modelGain, policyGain, siteReward columns // By site.
@@ -74,29 +76,27 @@ type evaluator struct {
 	scratch                           [][]float64 // By worker.
 }
 
-func newEvaluator(ctx context.Context, pr *problem, workers int) *evaluator {
+func newEvaluator(ctx context.Context, pr *problem, team *parallel.Team) *evaluator {
 	return &evaluator{
-		problem: pr, ctx: ctx, workers: workers, now: new(point), trial: new(point),
-		chains: map[int]*markov.Chain{}, scratch: make([][]float64, workers), outcomes: make([]columns, pr.future),
+		problem: pr, ctx: ctx, team: team, now: new(point), trial: new(point),
+		chains: map[int]*markov.Chain{}, scratch: make([][]float64, team.Workers()), outcomes: make([]columns, pr.future),
 	}
 }
 
 // load makes pl the current point and evaluates it exactly. Nothing that was
 // computed before has any effect on what follows.
-func (e *evaluator) load(pl *plan, g goal) {
-	e.goal, e.fresh = g, true
+func (e *evaluator) load(pl *plan, g goal) { e.loadAs(pl, g, markov.Full) }
+
+func (e *evaluator) loadAs(pl *plan, g goal, accuracy markov.Accuracy) {
+	e.goal, e.fresh, e.accuracy = g, true, accuracy
 	e.states, e.layers = len(pl.model), e.problem.layers(len(pl.model))
-	e.now.model.load(pl.model, e.layers, e.records)
-	e.now.policy.load(pl.policy, e.layers, e.records)
+	widest := min(block, e.layers*kernel.Pad(max(e.nodes, e.records)))
+	for i := range e.scratch {
+		e.scratch[i] = zeroed(e.scratch[i], widest*(e.states*e.actions+1))
+	}
+	e.loadChoice(&e.now.model, &e.trial.model, &e.modelAim, pl.model, g.fixedModel)
+	e.loadChoice(&e.now.policy, &e.trial.policy, &e.policyAim, pl.policy, g.fixedPolicy)
 	e.now.start = pl.start
-	e.trial.model.reshape(e.states, e.layers, e.records)
-	e.trial.policy.reshape(e.actions, e.layers, e.records)
-	if g.fixedModel {
-		copy(e.trial.model.p.data, e.now.model.p.data)
-	}
-	if g.fixedPolicy {
-		copy(e.trial.policy.p.data, e.now.policy.p.data)
-	}
 	cells := kernel.Pad(e.states * e.actions * e.futures)
 	for _, pt := range []*point{e.now, e.trial} {
 		pt.rowP.reshape(1, e.layers, e.records)
@@ -112,11 +112,21 @@ func (e *evaluator) load(pl *plan, g goal) {
 		e.policyGain.reshape(e.actions, e.layers, e.nodes)
 		e.siteShare.reshape(1, e.layers, e.nodes)
 	}
-	for i := range e.scratch {
-		e.scratch[i] = zeroed(e.scratch[i], min(block, e.siteP.width)*(e.states*e.actions+1))
-	}
 	e.loadChain()
 	e.evaluate(e.now)
+}
+
+func (e *evaluator) loadChoice(now, trial *choice, aim *columns, table [][]float64, fixed bool) {
+	now.reshape(len(table), e.layers, e.records)
+	trial.reshape(len(table), e.layers, e.records)
+	aim.resize(len(table), e.layers, e.records)
+	for i, column := range table {
+		now.p.unpack(i, column)
+	}
+	e.blocks(len(now.p.whole(0)), func(worker, lo, n int) { now.normalise(e.scratch[worker], lo, n) })
+	if fixed {
+		copy(trial.p.data, now.p.data)
+	}
 }
 
 // blocks covers rows with calls of do, in parallel.
@@ -125,7 +135,7 @@ func (e *evaluator) blocks(rows int, do func(worker, lo, n int)) {
 		do(0, 0, rows)
 		return
 	}
-	parallel.For(e.workers, (rows+job-1)/job, func(worker, j int) {
+	e.team.For((rows+job-1)/job, func(worker, j int) {
 		for lo := j * job; lo < min(rows, (j+1)*job); lo += block {
 			do(worker, lo, min(block, rows-lo))
 		}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/perturb/perturb/theory/internal/markov"
 )
 
 // A kind is one combination of the features that change the gradient.
@@ -151,7 +153,7 @@ func TestNoAcceptedStepLowersTheObjective(t *testing.T) {
 		}
 		g, last := goal{lambda: s.Lambda, mu: s.Mu}, math.Inf(-1)
 		for steps := range 25 {
-			e.begin(start, g)
+			e.begin(start, g, markov.Full)
 			e.climb(precision{quiet: steps + 1, steps: steps})
 			e.load(e.snapshot(false), g)
 			if e.now.objective < last-1e-13 {

@@ -20,7 +20,7 @@ func (e *evaluator) loadChain() {
 	}
 	e.chain = e.chains[e.layers]
 	e.chain.Reset()
-	e.chain.Workers = e.workers
+	e.chain.Team = e.team
 	sites := kernel.Pad(e.layers * e.nodes)
 	e.first, e.visits = zeroed(e.first, sites), zeroed(e.visits, sites)
 	e.reward, e.bias = zeroed(e.reward, sites), zeroed(e.bias, sites)
@@ -43,11 +43,8 @@ func (e *evaluator) occupy(pt *point) {
 			e.first[layer*e.nodes+n] = weight * p
 		}
 	}
-	accuracy := markov.Track
-	if e.fresh {
-		accuracy = markov.Full
-	}
-	e.accurate = e.chain.Stationary(e.visits, e.first, accuracy)
+	e.accurate = e.chain.Stationary(e.visits, e.first, e.accuracy)
+	e.accuracy = markov.Track
 	e.siteP.unpack(0, e.visits)
 	e.chargeChain()
 }
@@ -89,20 +86,13 @@ func (e *evaluator) weighEdges(lo, count int) {
 //	b = reward − F + P·b
 func (e *evaluator) lookAhead(pt *point) {
 	e.siteReward.pack(e.reward, 0)
-	pt.objective += e.chain.Bias(e.bias, e.reward, e.visits, markov.Track)
+	pt.objective += e.chain.Bias(e.bias, e.reward, e.visits)
 	e.chargeChain()
 	e.blocks(e.siteP.width, func(worker, lo, n int) {
 		value, actions := e.scratch[worker], e.actions
-		clear(value[:e.layers*actions*n])
 		for s := range e.layers {
-			bias, value := e.bias[s*e.nodes:], value[s*actions*n:]
-			for node := lo; node < min(lo+n, e.nodes); node++ {
-				for link := int(e.links[node]); link < int(e.links[node+1]); link++ {
-					b := bias[e.linkTo[link]]
-					for a, p := range e.linkP[link*actions:][:actions] {
-						value[a*n+node-lo] += p * b
-					}
-				}
+			for a, matrix := range e.after {
+				matrix.Multiply(value[(s*actions+a)*n:][:n], nil, e.bias[s*e.nodes:], lo)
 			}
 		}
 		if e.recursive {

@@ -33,7 +33,8 @@ type problem struct {
 	// linkP[link·actions+a] is the chance of a link under action a.
 	links, linkTo []int32
 	linkP         []float64
-	next          columns // P(x|node,a) in column a·symbols + x.
+	after         []*kernel.Sparse // The same, as a matrix for each action.
+	next          columns          // P(x|node,a) in column a·symbols + x.
 }
 
 func newProblem(p *Process, future, states int, recursive bool) (*problem, error) {
@@ -120,12 +121,13 @@ func (pr *problem) copyNodes(p *Process) {
 
 func (pr *problem) link() {
 	pr.links = make([]int32, 1, pr.nodes+1)
+	var from []int32
 	latest := make([]int, pr.nodes) // 1 + the last link to each node.
 	for n := range pr.nodes {
 		for a, edges := range pr.edges[n*pr.actions:][:pr.actions] {
 			for _, e := range edges {
 				if latest[e.Next] <= int(pr.links[n]) {
-					pr.linkTo = append(pr.linkTo, int32(e.Next))
+					from, pr.linkTo = append(from, int32(n)), append(pr.linkTo, int32(e.Next))
 					pr.linkP = append(pr.linkP, make([]float64, pr.actions)...)
 					latest[e.Next] = len(pr.linkTo)
 				}
@@ -133,6 +135,13 @@ func (pr *problem) link() {
 			}
 		}
 		pr.links = append(pr.links, int32(len(pr.linkTo)))
+	}
+	pattern, places := kernel.NewSparse(pr.nodes, from, pr.linkTo)
+	for a := range pr.actions {
+		pr.after = append(pr.after, pattern.Twin())
+		for link, place := range places {
+			pr.after[a].Values[place] = pr.linkP[link*pr.actions+a]
+		}
 	}
 }
 

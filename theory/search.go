@@ -31,7 +31,7 @@ var (
 	glance = precision{gain: 1e-5, quiet: 1, steps: 6}
 	rough  = precision{gain: 1e-6, quiet: 2, steps: 60}
 	fine   = precision{gain: 1e-10, quiet: 3, steps: 400}
-	exact  = precision{gain: 0, quiet: 20, steps: 20000}
+	exact  = precision{gain: 0, quiet: 12, steps: 20000}
 )
 
 // A search holds what all its walks share.
@@ -45,6 +45,7 @@ type search struct {
 	cost    int // Of a step with every state in use.
 	budget  int
 	walkers []*walker
+	team    *parallel.Team // Of the walkers.
 }
 
 // A walker is one thread of a search.
@@ -71,13 +72,14 @@ func newSearch(ctx context.Context, pr *problem, s Settings) *search {
 	sr.budget = int(s.Effort * min(mostWork, baseWork*math.Cbrt(max(1, float64(sr.cost)/baseCost))))
 
 	// Large tables are shared among the threads, and small ones get a walk each.
-	threads := runtime.GOMAXPROCS(0)
+	team := parallel.NewTeam(runtime.GOMAXPROCS(0))
 	if pr.nodes > 4*job || sr.walks() == 1 {
-		sr.walkers = []*walker{{search: sr, e: newEvaluator(ctx, pr, threads)}}
+		sr.walkers = []*walker{{search: sr, e: newEvaluator(ctx, pr, team)}}
 		return sr
 	}
-	for range threads {
-		sr.walkers = append(sr.walkers, &walker{search: sr, e: newEvaluator(ctx, pr, 1)})
+	sr.team = team
+	for range team.Workers() {
+		sr.walkers = append(sr.walkers, &walker{search: sr, e: newEvaluator(ctx, pr, nil)})
 	}
 	return sr
 }
@@ -87,7 +89,7 @@ func (sr *search) walks() int { return max(1, min(walksPerRound, sr.budget/(1000
 
 // each runs numbered tasks on the walkers, each with its own random stream.
 func (sr *search) each(first, count int, do func(w *walker, task int)) {
-	parallel.For(len(sr.walkers), count, func(worker, task int) {
+	sr.team.For(count, func(worker, task int) {
 		w := sr.walkers[worker]
 		w.rng = rand.New(rand.NewPCG(sr.settings.Seed, uint64(first+task)*0x9e3779b97f4a7c15))
 		do(w, task)
@@ -172,13 +174,17 @@ func (w *walker) walk(best *plan, limit int) *plan {
 func (w *walker) settle(pl *plan, g goal, until precision) *plan {
 	e := w.e
 	until.steps = min(until.steps, max(100, w.budget/(2*w.cost)))
-	e.begin(pl, g)
+	accuracy := markov.Rough
+	if until.gain <= fine.gain {
+		accuracy = markov.Full
+	}
+	e.begin(pl, g, accuracy)
 	if g.myopic && !g.fixedPolicy {
 		pl = e.snapshot(e.drift(until))
 	} else {
 		pl = e.snapshot(e.climb(until))
 	}
-	if e.tracking() && until.gain <= fine.gain {
+	if e.tracking() && accuracy == markov.Full {
 		// A tracked distribution may linger where the plan no longer goes.
 		e.load(pl, g)
 		pl = e.snapshot(pl.converged && e.accurate)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"runtime"
 	"slices"
+
+	"github.com/perturb/perturb/theory/internal/parallel"
 )
 
 // Solve searches for the agent that maximises the objective in p. F has local
@@ -111,7 +113,7 @@ func evaluatorFor(p *Process, agent Agent, s Settings) (*evaluator, *plan, error
 	if err != nil {
 		return nil, nil, err
 	}
-	return newEvaluator(context.Background(), pr, runtime.GOMAXPROCS(0)), pr.planOf(&agent, agent.states()), nil
+	return newEvaluator(context.Background(), pr, parallel.NewTeam(runtime.GOMAXPROCS(0))), pr.planOf(&agent, agent.states()), nil
 }
 
 // UpdateModel returns p(s|v) ∝ P(s)·exp(−E_S/λ), one step from the agent, or at

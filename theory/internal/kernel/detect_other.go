@@ -8,6 +8,7 @@ var (
 	mixVector      func(*float64, int, float64, *float64, int, *float64, int, bool)
 	productsVector func(*float64, int, *float64, int, *float64, int, int, bool)
 	dotsVector     func(*float64, int, *float64, int, *float64, int)
-	softmaxVector  func(*float64, *float64, int, int, int)
+	sparseVector   func(*float64, int, *float64, *float64, *int32, *int32, *float64, bool)
+	softmaxVector  func(*float64, int, *float64, int, int)
 	logVector      func(*float64, *float64, int)
 )

@@ -25,6 +25,7 @@ func main() {
 	mix()
 	products()
 	dots()
+	sparse()
 	softmax()
 	log()
 	Generate()
@@ -106,9 +107,9 @@ func load(m Mem) reg.VecVirtual {
 	return y
 }
 
-// accumulate emits sums that start from first, or from dst if the parameter
+// accumulate emits sums that start from first, or from base if the parameter
 // add is set, are extended by terms, and are stored in dst.
-func accumulate(dst reg.Register, first reg.VecVirtual, terms func([vectors]reg.VecVirtual)) {
+func accumulate(dst, base reg.Register, first reg.VecVirtual, terms func([vectors]reg.VecVirtual)) {
 	sum := group()
 	for _, s := range sum {
 		VMOVAPD(first, s)
@@ -117,7 +118,7 @@ func accumulate(dst reg.Register, first reg.VecVirtual, terms func([vectors]reg.
 	TESTB(add, add)
 	JZ(LabelRef("fresh"))
 	for i, s := range sum {
-		VMOVUPD(at(dst, i), s)
+		VMOVUPD(at(base, i), s)
 	}
 	Label("fresh")
 	terms(sum)
@@ -132,7 +133,7 @@ func mix() {
 	offset := YMM()
 	VBROADCASTSD(Load(Param("offset"), XMM()), offset)
 	downRows(integer("rows"), []reg.Register{dst, src}, func() {
-		accumulate(dst, offset, func(sum [vectors]reg.VecVirtual) {
+		accumulate(dst, dst, offset, func(sum [vectors]reg.VecVirtual) {
 			column, next := clone(src), clone(coef)
 			repeat("columns", count, func() {
 				c := YMM()
@@ -153,7 +154,7 @@ func products() {
 	dst, a, aStep, b, bStep, count := integer("dst"), integer("a"), stride("aStride"), integer("b"), stride("bStride"), integer("count")
 	zero := load(number(0))
 	downRows(integer("rows"), []reg.Register{dst, a, b}, func() {
-		accumulate(dst, zero, func(sum [vectors]reg.VecVirtual) {
+		accumulate(dst, dst, zero, func(sum [vectors]reg.VecVirtual) {
 			x, y := clone(a), clone(b)
 			repeat("columns", count, func() {
 				for i, s := range sum {
@@ -196,9 +197,43 @@ func dots() {
 	end()
 }
 
+func sparse() {
+	begin("sparseVector", "func(dst *float64, rows int, base, x *float64, ends, columns *int32, values *float64, add bool)")
+	dst, base, x, ends := integer("dst"), integer("base"), integer("x"), integer("ends")
+	columns, values, entry := integer("columns"), integer("values"), GP64()
+	MOVLQZX(Mem{Base: ends}, entry)
+	zero := load(number(0))
+	downRows(integer("rows"), []reg.Register{dst, base}, func() {
+		ADDQ(Imm(4), ends)
+		accumulate(dst, base, zero, func(sum [vectors]reg.VecVirtual) {
+			// Plain loads beat VGATHERDPD, which is microcoded on many processors.
+			pair := func(lane int, into reg.Register) {
+				both, low := GP64(), GP64()
+				MOVQ(Mem{Base: columns, Index: entry, Scale: 4, Disp: 4 * lane}, both)
+				MOVL(both.As32(), low.As32())
+				SHRQ(Imm(32), both)
+				VMOVSD(Mem{Base: x, Index: low, Scale: 8}, into)
+				VMOVHPD(Mem{Base: x, Index: both, Scale: 8}, into, into)
+			}
+			Label("entries")
+			for i, s := range sum {
+				low, high := YMM(), XMM()
+				pair(4*i, low.AsX())
+				pair(4*i+2, high)
+				VINSERTF128(Imm(1), high, low, low)
+				VFMADD231PD(Mem{Base: values, Index: entry, Scale: 8, Disp: i * vectorSize}, low, s)
+			}
+			ADDQ(Imm(lanes), entry)
+			CMPL(entry.As32(), Mem{Base: ends})
+			JNE(LabelRef("entries"))
+		})
+	})
+	end()
+}
+
 func softmax() {
-	begin("softmaxVector", "func(p, logits *float64, rows, stride, count int)")
-	p, logits, step, count := integer("p"), integer("logits"), stride("stride"), integer("count")
+	begin("softmaxVector", "func(p *float64, stride int, logits *float64, rows, count int)")
+	p, step, logits, logitStep, count := integer("p"), stride("stride"), integer("logits"), stride("rows"), integer("count")
 	across := func(label string, body func(i int, p, logit Mem)) {
 		a, b := clone(p), clone(logits)
 		repeat(label, count, func() {
@@ -206,7 +241,7 @@ func softmax() {
 				body(i, at(a, i), at(b, i))
 			}
 			ADDQ(step, a)
-			ADDQ(step, b)
+			ADDQ(logitStep, b)
 		})
 	}
 	downRows(integer("rows"), []reg.Register{p, logits}, func() {

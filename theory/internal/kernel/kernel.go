@@ -82,16 +82,16 @@ func Dot(x, y []float64) float64 {
 }
 
 // Softmax turns each row of logits into probabilities in p, and leaves their
-// logarithms in logits. A logit more than −[Floor] below the greatest, −Inf
-// included, is raised to that level.
-func Softmax(p, logits []float64, rows, stride, count int) {
+// logarithms in logits, whose stride is rows. A logit more than −[Floor] below
+// the greatest, −Inf included, is raised to that level.
+func Softmax(p []float64, stride int, logits []float64, rows, count int) {
 	check(p, rows, stride, count)
-	check(logits, rows, stride, count)
+	check(logits, rows, rows, count)
 	if vector {
-		softmaxVector(&p[0], &logits[0], rows, stride, count)
+		softmaxVector(&p[0], stride, &logits[0], rows, count)
 		return
 	}
-	softmaxPortable(p, logits, rows, stride, count)
+	softmaxPortable(p, stride, logits, rows, count)
 }
 
 // Log sets dst to the natural logarithm of max(src, [Tiny]), for finite src.

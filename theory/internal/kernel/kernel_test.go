@@ -73,6 +73,36 @@ func TestLinearKernels(t *testing.T) {
 	}
 }
 
+func TestSparse(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 5))
+	for range 100 {
+		height := 1 + rng.IntN(70)
+		x, base := normals(rng, height, 1), normals(rng, Pad(height), 1)
+		var rows, columns []int32
+		for range rng.IntN(200) {
+			rows, columns = append(rows, rng.Int32N(int32(height))), append(columns, rng.Int32N(int32(height)))
+		}
+		m, places := NewSparse(height, rows, columns)
+		want := make([]float64, len(base))
+		for i, place := range places {
+			m.Values[place] = rng.NormFloat64()
+			want[rows[i]] += m.Values[place] * x[columns[i]]
+		}
+		onEachPath(t, func() []float64 {
+			plain, shifted := slices.Clone(base), make([]float64, len(base))
+			m.Multiply(plain, nil, x, 0)
+			for first := 0; first < height; first += Lanes {
+				m.Multiply(shifted[first:][:Lanes], base[first:], x, first)
+			}
+			for row := range want {
+				near(t, "the product", plain[row], want[row], 1e-12)
+				near(t, "the product plus base", shifted[row], base[row]+want[row], 1e-12)
+			}
+			return slices.Concat(plain, shifted)
+		})
+	}
+}
+
 func TestSoftmax(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for trial := range 200 {
@@ -85,7 +115,7 @@ func TestSoftmax(t *testing.T) {
 		}
 		onEachPath(t, func() []float64 {
 			p, logs := make([]float64, len(logits)), slices.Clone(logits)
-			Softmax(p, logs, rows, rows, count)
+			Softmax(p, rows, logs, rows, count)
 			for row := range rows {
 				want, sum := make([]float64, count), 0.0
 				for i := range want {
@@ -136,7 +166,7 @@ func BenchmarkSoftmax(b *testing.B) {
 	const rows, count = 256, 8
 	p, logits := make([]float64, rows*count), normals(rand.New(rand.NewPCG(1, 4)), rows*count, 5)
 	for b.Loop() {
-		Softmax(p, logits, rows, rows, count)
+		Softmax(p, rows, logits, rows, count)
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows*count), "ns/element")
 }

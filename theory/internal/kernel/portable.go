@@ -46,23 +46,23 @@ func dotsPortable(out, x, src []float64, stride int) {
 	}
 }
 
-func softmaxPortable(p, logits []float64, rows, stride, count int) {
+func softmaxPortable(p []float64, stride int, logits []float64, rows, count int) {
 	for row := range rows {
-		end := row + (count-1)*stride
-		top := logits[row]
-		for i := row; i <= end; i += stride {
-			top = atLeast(top, logits[i])
+		p, logits := p[row:], logits[row:]
+		top := logits[0]
+		for i := range count {
+			top = atLeast(top, logits[i*rows])
 		}
 		sum := 0.0
-		for i := row; i <= end; i += stride {
-			logits[i] = atLeast(logits[i]-top, Floor)
-			p[i] = expPortable(logits[i])
-			sum += p[i]
+		for i := range count {
+			logits[i*rows] = atLeast(logits[i*rows]-top, Floor)
+			p[i*stride] = expPortable(logits[i*rows])
+			sum += p[i*stride]
 		}
 		scale, shift := 1/sum, logPortable(sum)
-		for i := row; i <= end; i += stride {
-			p[i] *= scale
-			logits[i] -= shift
+		for i := range count {
+			p[i*stride] *= scale
+			logits[i*rows] -= shift
 		}
 	}
 }

@@ -12,7 +12,10 @@ func productsVector(dst *float64, rows int, a *float64, aStride int, b *float64,
 func dotsVector(out *float64, count int, x *float64, rows int, src *float64, stride int)
 
 //go:noescape
-func softmaxVector(p *float64, logits *float64, rows int, stride int, count int)
+func sparseVector(dst *float64, rows int, base *float64, x *float64, ends *int32, columns *int32, values *float64, add bool)
+
+//go:noescape
+func softmaxVector(p *float64, stride int, logits *float64, rows int, count int)
 
 //go:noescape
 func logVector(dst *float64, src *float64, rows int)

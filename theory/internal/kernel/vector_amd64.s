@@ -165,47 +165,140 @@ rows:
 	VZEROUPPER
 	RET
 
-// func softmaxVector(p *float64, logits *float64, rows int, stride int, count int)
+// func sparseVector(dst *float64, rows int, base *float64, x *float64, ends *int32, columns *int32, values *float64, add bool)
+// Requires: AVX, FMA3
+TEXT ·sparseVector(SB), NOSPLIT, $0-57
+	MOVQ    dst+0(FP), AX
+	MOVQ    base+16(FP), CX
+	MOVQ    x+24(FP), DX
+	MOVQ    ends+32(FP), BX
+	MOVQ    columns+40(FP), SI
+	MOVQ    values+48(FP), DI
+	MOVLQZX (BX), R8
+	VMOVUPD c0000000000000000<>+0(SB), Y0
+	MOVQ    rows+8(FP), R9
+
+rows:
+	ADDQ    $0x04, BX
+	VMOVAPD Y0, Y1
+	VMOVAPD Y0, Y2
+	VMOVAPD Y0, Y3
+	VMOVAPD Y0, Y4
+	MOVB    add+56(FP), R10
+	TESTB   R10, R10
+	JZ      fresh
+	VMOVUPD (CX), Y1
+	VMOVUPD 32(CX), Y2
+	VMOVUPD 64(CX), Y3
+	VMOVUPD 96(CX), Y4
+
+fresh:
+entries:
+	MOVQ        (SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X5
+	VMOVHPD     (DX)(R10*8), X5, X5
+	MOVQ        8(SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X6
+	VMOVHPD     (DX)(R10*8), X6, X6
+	VINSERTF128 $0x01, X6, Y5, Y5
+	VFMADD231PD (DI)(R8*8), Y5, Y1
+	MOVQ        16(SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X6
+	VMOVHPD     (DX)(R10*8), X6, X6
+	MOVQ        24(SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X5
+	VMOVHPD     (DX)(R10*8), X5, X5
+	VINSERTF128 $0x01, X5, Y6, Y6
+	VFMADD231PD 32(DI)(R8*8), Y6, Y2
+	MOVQ        32(SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X7
+	VMOVHPD     (DX)(R10*8), X7, X7
+	MOVQ        40(SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X5
+	VMOVHPD     (DX)(R10*8), X5, X5
+	VINSERTF128 $0x01, X5, Y7, Y7
+	VFMADD231PD 64(DI)(R8*8), Y7, Y3
+	MOVQ        48(SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X8
+	VMOVHPD     (DX)(R10*8), X8, X8
+	MOVQ        56(SI)(R8*4), R10
+	MOVL        R10, R11
+	SHRQ        $0x20, R10
+	VMOVSD      (DX)(R11*8), X5
+	VMOVHPD     (DX)(R10*8), X5, X5
+	VINSERTF128 $0x01, X5, Y8, Y8
+	VFMADD231PD 96(DI)(R8*8), Y8, Y4
+	ADDQ        $0x10, R8
+	CMPL        R8, (BX)
+	JNE         entries
+	VMOVUPD     Y1, (AX)
+	VMOVUPD     Y2, 32(AX)
+	VMOVUPD     Y3, 64(AX)
+	VMOVUPD     Y4, 96(AX)
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	SUBQ        $0x10, R9
+	JNZ         rows
+	VZEROUPPER
+	RET
+
+// func softmaxVector(p *float64, stride int, logits *float64, rows int, count int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·softmaxVector(SB), NOSPLIT, $0-40
 	MOVQ p+0(FP), AX
-	MOVQ logits+8(FP), CX
-	MOVQ stride+24(FP), DX
-	SHLQ $0x03, DX
-	MOVQ count+32(FP), BX
-	MOVQ rows+16(FP), SI
+	MOVQ stride+8(FP), CX
+	SHLQ $0x03, CX
+	MOVQ logits+16(FP), DX
+	MOVQ rows+24(FP), BX
+	SHLQ $0x03, BX
+	MOVQ count+32(FP), SI
+	MOVQ rows+24(FP), DI
 
 rows:
-	VMOVUPD (CX), Y0
+	VMOVUPD (DX), Y0
 	VXORPD  Y4, Y4, Y4
-	VMOVUPD 32(CX), Y1
+	VMOVUPD 32(DX), Y1
 	VXORPD  Y5, Y5, Y5
-	VMOVUPD 64(CX), Y2
+	VMOVUPD 64(DX), Y2
 	VXORPD  Y6, Y6, Y6
-	VMOVUPD 96(CX), Y3
+	VMOVUPD 96(DX), Y3
 	VXORPD  Y7, Y7, Y7
-	MOVQ    AX, DI
-	MOVQ    CX, R8
-	MOVQ    BX, R9
+	MOVQ    AX, R8
+	MOVQ    DX, R9
+	MOVQ    SI, R10
 
 greatest:
-	VMAXPD (R8), Y0, Y0
-	VMAXPD 32(R8), Y1, Y1
-	VMAXPD 64(R8), Y2, Y2
-	VMAXPD 96(R8), Y3, Y3
-	ADDQ   DX, DI
-	ADDQ   DX, R8
-	DECQ   R9
+	VMAXPD (R9), Y0, Y0
+	VMAXPD 32(R9), Y1, Y1
+	VMAXPD 64(R9), Y2, Y2
+	VMAXPD 96(R9), Y3, Y3
+	ADDQ   CX, R8
+	ADDQ   BX, R9
+	DECQ   R10
 	JNZ    greatest
-	MOVQ   AX, DI
-	MOVQ   CX, R8
-	MOVQ   BX, R9
+	MOVQ   AX, R8
+	MOVQ   DX, R9
+	MOVQ   SI, R10
 
 exponentials:
-	VMOVUPD     (R8), Y8
+	VMOVUPD     (R9), Y8
 	VSUBPD      Y0, Y8, Y8
 	VMAXPD      cc049000000000000<>+0(SB), Y8, Y8
-	VMOVUPD     Y8, (R8)
+	VMOVUPD     Y8, (R9)
 	VMOVUPD     c4338000000000000<>+0(SB), Y9
 	VFMADD231PD c3ff71547652b82fe<>+0(SB), Y8, Y9
 	VSUBPD      c4338000000000000<>+0(SB), Y9, Y10
@@ -226,12 +319,12 @@ exponentials:
 	VFMADD213PD c3ff0000000000000<>+0(SB), Y8, Y10
 	VPSLLQ      $0x34, Y9, Y9
 	VPADDQ      Y9, Y10, Y10
-	VMOVUPD     Y10, (DI)
+	VMOVUPD     Y10, (R8)
 	VADDPD      Y10, Y4, Y4
-	VMOVUPD     32(R8), Y8
+	VMOVUPD     32(R9), Y8
 	VSUBPD      Y1, Y8, Y8
 	VMAXPD      cc049000000000000<>+0(SB), Y8, Y8
-	VMOVUPD     Y8, 32(R8)
+	VMOVUPD     Y8, 32(R9)
 	VMOVUPD     c4338000000000000<>+0(SB), Y9
 	VFMADD231PD c3ff71547652b82fe<>+0(SB), Y8, Y9
 	VSUBPD      c4338000000000000<>+0(SB), Y9, Y10
@@ -252,12 +345,12 @@ exponentials:
 	VFMADD213PD c3ff0000000000000<>+0(SB), Y8, Y10
 	VPSLLQ      $0x34, Y9, Y9
 	VPADDQ      Y9, Y10, Y10
-	VMOVUPD     Y10, 32(DI)
+	VMOVUPD     Y10, 32(R8)
 	VADDPD      Y10, Y5, Y5
-	VMOVUPD     64(R8), Y8
+	VMOVUPD     64(R9), Y8
 	VSUBPD      Y2, Y8, Y8
 	VMAXPD      cc049000000000000<>+0(SB), Y8, Y8
-	VMOVUPD     Y8, 64(R8)
+	VMOVUPD     Y8, 64(R9)
 	VMOVUPD     c4338000000000000<>+0(SB), Y9
 	VFMADD231PD c3ff71547652b82fe<>+0(SB), Y8, Y9
 	VSUBPD      c4338000000000000<>+0(SB), Y9, Y10
@@ -278,12 +371,12 @@ exponentials:
 	VFMADD213PD c3ff0000000000000<>+0(SB), Y8, Y10
 	VPSLLQ      $0x34, Y9, Y9
 	VPADDQ      Y9, Y10, Y10
-	VMOVUPD     Y10, 64(DI)
+	VMOVUPD     Y10, 64(R8)
 	VADDPD      Y10, Y6, Y6
-	VMOVUPD     96(R8), Y8
+	VMOVUPD     96(R9), Y8
 	VSUBPD      Y3, Y8, Y8
 	VMAXPD      cc049000000000000<>+0(SB), Y8, Y8
-	VMOVUPD     Y8, 96(R8)
+	VMOVUPD     Y8, 96(R9)
 	VMOVUPD     c4338000000000000<>+0(SB), Y9
 	VFMADD231PD c3ff71547652b82fe<>+0(SB), Y8, Y9
 	VSUBPD      c4338000000000000<>+0(SB), Y9, Y10
@@ -304,11 +397,11 @@ exponentials:
 	VFMADD213PD c3ff0000000000000<>+0(SB), Y8, Y10
 	VPSLLQ      $0x34, Y9, Y9
 	VPADDQ      Y9, Y10, Y10
-	VMOVUPD     Y10, 96(DI)
+	VMOVUPD     Y10, 96(R8)
 	VADDPD      Y10, Y7, Y7
-	ADDQ        DX, DI
-	ADDQ        DX, R8
-	DECQ        R9
+	ADDQ        CX, R8
+	ADDQ        BX, R9
+	DECQ        R10
 	JNZ         exponentials
 	VMOVUPD     c3ff0000000000000<>+0(SB), Y0
 	VDIVPD      Y4, Y0, Y0
@@ -406,38 +499,38 @@ exponentials:
 	VFMADD213PD c3fe5555555555555<>+0(SB), Y7, Y10
 	VFMADD213PD c4000000000000000<>+0(SB), Y7, Y10
 	VFMADD231PD Y10, Y9, Y8
-	MOVQ        AX, DI
-	MOVQ        CX, R8
-	MOVQ        BX, R9
+	MOVQ        AX, R8
+	MOVQ        DX, R9
+	MOVQ        SI, R10
 
 normalise:
-	VMOVUPD (R8), Y9
-	VMULPD  (DI), Y0, Y7
-	VMOVUPD Y7, (DI)
+	VMOVUPD (R9), Y9
+	VMULPD  (R8), Y0, Y7
+	VMOVUPD Y7, (R8)
 	VSUBPD  Y1, Y9, Y9
-	VMOVUPD Y9, (R8)
-	VMOVUPD 32(R8), Y9
-	VMULPD  32(DI), Y2, Y7
-	VMOVUPD Y7, 32(DI)
+	VMOVUPD Y9, (R9)
+	VMOVUPD 32(R9), Y9
+	VMULPD  32(R8), Y2, Y7
+	VMOVUPD Y7, 32(R8)
 	VSUBPD  Y3, Y9, Y9
-	VMOVUPD Y9, 32(R8)
-	VMOVUPD 64(R8), Y9
-	VMULPD  64(DI), Y4, Y7
-	VMOVUPD Y7, 64(DI)
+	VMOVUPD Y9, 32(R9)
+	VMOVUPD 64(R9), Y9
+	VMULPD  64(R8), Y4, Y7
+	VMOVUPD Y7, 64(R8)
 	VSUBPD  Y5, Y9, Y9
-	VMOVUPD Y9, 64(R8)
-	VMOVUPD 96(R8), Y9
-	VMULPD  96(DI), Y6, Y7
-	VMOVUPD Y7, 96(DI)
+	VMOVUPD Y9, 64(R9)
+	VMOVUPD 96(R9), Y9
+	VMULPD  96(R8), Y6, Y7
+	VMOVUPD Y7, 96(R8)
 	VSUBPD  Y8, Y9, Y9
-	VMOVUPD Y9, 96(R8)
-	ADDQ    DX, DI
-	ADDQ    DX, R8
-	DECQ    R9
+	VMOVUPD Y9, 96(R9)
+	ADDQ    CX, R8
+	ADDQ    BX, R9
+	DECQ    R10
 	JNZ     normalise
 	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x10, SI
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x10, DI
 	JNZ     rows
 	VZEROUPPER
 	RET

@@ -9,13 +9,12 @@ package markov
 
 import (
 	"github.com/perturb/perturb/theory/internal/kernel"
+	"github.com/perturb/perturb/theory/internal/parallel"
 )
 
 const (
 	// maxDirect is the largest chain that is eliminated when iteration stalls.
 	maxDirect = 1024
-	// typicalSweeps is how many passes over the edges iteration tends to need.
-	typicalSweeps = 40
 )
 
 // A Chain has a fixed graph and changing probabilities. It is not safe for
@@ -25,31 +24,30 @@ type Chain struct {
 	P []float64
 	// Work grows by roughly the nanoseconds that each call takes on one core.
 	Work int
-	// Workers is the number of threads to use.
-	Workers int
+	// Team shares the work on a large chain.
+	Team *parallel.Team
 
-	n        int
-	out      graph
-	in       graph   // The transpose, built when first needed.
-	inEdge   []int32 // For each edge of in, its place in out.
-	stalled  bool    // Iteration failed, so elimination is used until Reset.
-	factored bool    // The last Stationary was by elimination.
-	dense    elimination
-	krylov   krylov
+	n                 int
+	rows, to          []int32
+	forward, backward direction // Built when first needed.
+	stalled           bool      // Iteration failed, so elimination is used until Reset.
+	factored          bool      // The last Stationary was by elimination.
+	dense             elimination
+	krylov            krylov
 }
 
 // New returns the chain whose node i has edges to to[rows[i]:rows[i+1]].
 func New(rows, to []int32) *Chain {
-	c := &Chain{P: make([]float64, len(to)), Workers: 1, n: len(rows) - 1}
-	c.out = graph{rows: rows, to: to, weight: c.P}
-	return c
+	return &Chain{P: make([]float64, len(to)), n: len(rows) - 1, rows: rows, to: to}
 }
 
 // Cost estimates the Work of one Stationary and one Bias.
-func Cost(nodes, edges int) int { return min(eliminationCost(nodes), 2*typicalSweeps*edges) }
+func Cost(nodes, edges int) int { return min(eliminationCost(nodes), iterationCost(nodes, edges)) }
+
+func iterationCost(nodes, edges int) int { return 4000 + 14*edges + 16*nodes }
 
 // Reset forgets which method suited earlier probabilities.
-func (c *Chain) Reset() { c.stalled = false }
+func (c *Chain) Reset() { c.stalled, c.forward.coast, c.backward.coast = false, 0, 0 }
 
 // Exact reports whether the last Stationary was exact even if asked to Track.
 func (c *Chain) Exact() bool { return c.factored }
@@ -60,6 +58,8 @@ type Accuracy int
 const (
 	// Full starts afresh and iterates to the limit of rounding.
 	Full Accuracy = iota
+	// Rough starts afresh too, but stops at what Track would.
+	Rough
 	// Track improves on the vector passed in, the answer for a similar chain.
 	// Its error shrinks with the change between the two.
 	Track
@@ -69,7 +69,7 @@ const (
 // whether it reached the accuracy.
 func (c *Chain) Stationary(p, start []float64, accuracy Accuracy) bool {
 	c.factored = false
-	if !c.stalled && eliminationCost(c.n) > 2*typicalSweeps*len(c.P) {
+	if !c.stalled && eliminationCost(c.n) > iterationCost(c.n, len(c.P)) {
 		if converged := c.iterateStationary(p, start, accuracy); converged || c.n > maxDirect {
 			return converged
 		}
@@ -81,11 +81,12 @@ func (c *Chain) Stationary(p, start []float64, accuracy Accuracy) bool {
 }
 
 // Bias solves b = reward − p·reward + P·b, up to a constant, where p is from
-// the last Stationary. It returns what to add to p·reward to cancel the error
+// the last Stationary. A large chain improves on the b passed in, as Track
+// does. Bias returns what to add to p·reward to cancel the error
 // in p to first order.
-func (c *Chain) Bias(b, reward, p []float64, accuracy Accuracy) (correction float64) {
+func (c *Chain) Bias(b, reward, p []float64) (correction float64) {
 	if !c.factored {
-		if correction, converged := c.iterateBias(b, reward, p, accuracy); converged || c.n > maxDirect {
+		if correction, converged := c.iterateBias(b, reward, p); converged || c.n > maxDirect {
 			return correction
 		}
 		c.stalled = true
@@ -96,7 +97,7 @@ func (c *Chain) Bias(b, reward, p []float64, accuracy Accuracy) (correction floa
 }
 
 func (c *Chain) factor() {
-	c.Work += c.dense.factor(c.n, &c.out)
+	c.Work += c.dense.factor(c)
 	c.factored = true
 }
 

@@ -41,13 +41,15 @@ func TestBalanceAndBiasEquationsHold(t *testing.T) {
 			if !c.Stationary(p, start, Full) {
 				t.Fatal("did not converge")
 			}
-			c.Bias(b, reward, p, Full)
+			for range 80 {
+				c.Bias(b, reward, p)
+			}
 			gain := kernel.Dot(p, reward)
 			for i := range n {
 				want := reward[i] - gain
 				for j := 2 * i; j < 2*i+2; j++ {
-					next[c.out.to[j]] += p[i] * c.P[j]
-					want += c.P[j] * b[c.out.to[j]]
+					next[c.to[j]] += p[i] * c.P[j]
+					want += c.P[j] * b[c.to[j]]
 				}
 				if !(math.Abs(b[i]-want) < 1e-8) {
 					t.Fatalf("b[%d] = %g, want %g", i, b[i], want)

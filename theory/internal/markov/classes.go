@@ -17,8 +17,8 @@ func (c *Chain) Recurrent() []bool {
 	}
 	edges := func(do func(from, to int)) {
 		for from := range c.n {
-			for j := c.out.rows[from]; j < c.out.rows[from+1]; j++ {
-				if to := int(c.out.to[j]); c.P[j] > 0 && to != from {
+			for j := c.rows[from]; j < c.rows[from+1]; j++ {
+				if to := int(c.to[j]); c.P[j] > 0 && to != from {
 					do(from, to)
 				}
 			}

@@ -25,7 +25,8 @@ type elimination struct {
 	pivot, leaks []float64
 }
 
-func (e *elimination) factor(n int, g *graph) (work int) {
+func (e *elimination) factor(c *Chain) (work int) {
+	n := c.n
 	if e.n != n {
 		e.n, e.stride = n, kernel.Pad(n)
 		e.out, e.in = make([]float64, n*e.stride), make([]float64, n*e.stride)
@@ -35,8 +36,8 @@ func (e *elimination) factor(n int, g *graph) (work int) {
 	for i := range n {
 		e.leaks[i] = leak
 		row := e.out[i*e.stride:]
-		for j := g.rows[i]; j < g.rows[i+1]; j++ {
-			row[g.to[j]] += g.weight[j]
+		for j := c.rows[i]; j < c.rows[i+1]; j++ {
+			row[c.to[j]] += c.P[j]
 		}
 	}
 	for k := n - 1; k >= 0; k-- {

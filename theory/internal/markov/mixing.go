@@ -11,7 +11,7 @@ import (
 // start, or its running average, is within 1/4 of limit in total variation.
 // It gives up after some tens of milliseconds' work, and 1,000 steps at least.
 func (c *Chain) MixingTime(start, limit []float64) int {
-	c.transpose()
+	c.refresh(&c.forward, true)
 	now, next, total := slices.Clone(start), make([]float64, len(start)), slices.Clone(start)
 	distance := func(x []float64, scale float64) (sum float64) {
 		for i, p := range limit {
@@ -24,7 +24,7 @@ func (c *Chain) MixingTime(start, limit []float64) int {
 		if min(distance(now, 1), distance(total, 1/float64(step+1))) <= 0.25 {
 			return step
 		}
-		c.sweep(&c.in, next, nil, now)
+		c.sweep(&c.forward, next, nil, now)
 		now, next = next, now
 		kernel.AddMix(total, now, 0, 1)
 	}

@@ -2,35 +2,84 @@
 package parallel
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
 
+// patience is how many times an idle thread yields, a few hundred microseconds
+// in all, before it gives up waiting for work. Waking a sleeping thread takes
+// as long as the jobs of a sparse product do.
+const patience = 2000
+
+// A Team is a number of workers, of which the caller of For is the first. The
+// others start when there is work, and end by themselves soon after the last.
+// A nil Team is the caller alone.
+type Team struct {
+	alive   []atomic.Bool // By worker.
+	current atomic.Pointer[batch]
+}
+
+type batch struct {
+	do         func(worker, job int)
+	jobs       int64
+	next, done atomic.Int64
+	finished   sync.WaitGroup
+}
+
+// NewTeam returns a team of the given size.
+func NewTeam(workers int) *Team { return &Team{alive: make([]atomic.Bool, workers)} }
+
+// Workers returns the size of the team.
+func (t *Team) Workers() int {
+	if t == nil {
+		return 1
+	}
+	return len(t.alive)
+}
+
 // For calls do for each job from 0 to jobs−1, and returns when all are done.
-// Calls with the same worker, which is below workers, never overlap. Which
-// worker gets which job is left to chance, so results must not depend on it.
-//
-// The caller works too, and never waits for a goroutine that has not started,
-// so jobs of some tens of microseconds are worth sharing on a busy machine.
-func For(workers, jobs int, do func(worker, job int)) {
-	if workers <= 1 || jobs <= 1 {
+// Calls with the same worker never overlap. Which worker gets which job is left
+// to chance, so results must not depend on it. The caller never waits for a
+// worker that has not begun a job, so a busy machine costs little.
+func (t *Team) For(jobs int, do func(worker, job int)) {
+	if t.Workers() == 1 || jobs <= 1 {
 		for job := range jobs {
 			do(0, job)
 		}
 		return
 	}
-	var next atomic.Int64
-	var pending sync.WaitGroup
-	pending.Add(jobs)
-	work := func(worker int) {
-		for job := int(next.Add(1)) - 1; job < jobs; job = int(next.Add(1)) - 1 {
-			do(worker, job)
-			pending.Done()
+	b := &batch{do: do, jobs: int64(jobs)}
+	b.finished.Add(jobs)
+	t.current.Store(b)
+	for worker := 1; worker < min(len(t.alive), jobs); worker++ {
+		if t.alive[worker].CompareAndSwap(false, true) {
+			go t.help(worker)
 		}
 	}
-	for worker := 1; worker < min(workers, jobs); worker++ {
-		go work(worker)
+	b.work(0)
+	for idle := 0; idle < patience && b.done.Load() < b.jobs; idle++ {
+		runtime.Gosched()
 	}
-	work(0)
-	pending.Wait()
+	b.finished.Wait()
+}
+
+func (t *Team) help(worker int) {
+	defer t.alive[worker].Store(false)
+	var last *batch
+	for idle := 0; idle < patience; idle++ {
+		if b := t.current.Load(); b != last {
+			b.work(worker)
+			last, idle = b, 0
+		}
+		runtime.Gosched()
+	}
+}
+
+func (b *batch) work(worker int) {
+	for job := b.next.Add(1) - 1; job < b.jobs; job = b.next.Add(1) - 1 {
+		b.do(worker, int(job))
+		b.finished.Done()
+		b.done.Add(1)
+	}
 }
