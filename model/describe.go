@@ -188,7 +188,7 @@ func (d describer) unknown(pairs []Pair, least float64) {
 	var names []string
 	for _, p := range pairs {
 		share += d.Use(p)
-		if len(names) < 2 {
+		if len(names) < 2 && utf8.RuneCountInString(d.Histories[p.History].Name) <= shownLetters {
 			name := "[" + label(d.Histories[p.History].Name) + "]"
 			if d.acts() {
 				name = label(d.Actions.Symbols[p.Action]) + " after " + name
@@ -196,9 +196,12 @@ func (d describer) unknown(pairs []Pair, least float64) {
 			names = append(names, name)
 		}
 	}
-	if len(pairs) > 0 && share >= least {
-		d.say("\nThe data cannot speak for %s of history and action (%s of the steps under that policy):\n  %s",
-			Count(len(pairs), "pair"), Percent(share), some(names, len(pairs), ", "))
+	if len(pairs) == 0 || share < least {
+		return
+	}
+	d.say("\nThe data cannot speak for %s of history and action, which the policy meets in %s of its steps.", Count(len(pairs), "pair"), Percent(share))
+	if len(names) > 0 {
+		d.say("  %s", some(names, len(pairs), ", "))
 	}
 }
 

@@ -180,6 +180,6 @@ func ExampleFile_Describe() {
 	// It should give 0.531 bits of predictive information with 2 states. That is a forecast: no data were taken under it.
 	// The search for it did not converge.
 	//
-	// The data cannot speak for 1 pair of history and action (0% of the steps under that policy):
+	// The data cannot speak for 1 pair of history and action, which the policy meets in 0% of its steps.
 	//   on after [≥300]
 }

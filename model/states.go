@@ -10,10 +10,11 @@ import (
 func (d describer) states() {
 	title, headings, predict := d.predictions()
 	var rows, origins []string
-	shown := 0
+	shown, explained := 0, true
 	for ; shown < len(d.States) && len(rows) < shownRows; shown++ {
 		state := &d.States[shown]
 		lead, origin := label(state.Name)+"\t"+Percent(state.Probability), d.origin(shown)
+		explained = explained && origin != ""
 		for _, line := range d.underActions(state, predict) {
 			rows, origins = append(rows, lead+"\t"+line), append(origins, origin)
 			lead, origin = "\t", ""
@@ -23,7 +24,8 @@ func (d describer) states() {
 		headings = label(d.Actions.Name()) + "\t" + headings
 	}
 	switch {
-	case strings.Join(origins, "") == "":
+	case !explained:
+		clear(origins)
 	case d.hasMachine():
 		headings += "\tthen moves to"
 	default:

@@ -124,6 +124,7 @@ func (e *evidence) scant() bool {
 func (e *evidence) loop(m *estimate.Model) *theory.Process {
 	p := m.Process()
 	e.tally.restart(p, e.truncation)
+	e.tally.anchor(p)
 	return e.show(p)
 }
 

@@ -89,9 +89,9 @@ func (l *learner) sizes() estimate.Alphabet {
 func (c *Config) checkSize(sizes estimate.Alphabet, mostHistories, mostCells int) error {
 	symbols, actions := float64(sizes.Observations), float64(sizes.Actions)
 	futures := countFutures(sizes.Observations, c.Future)
-	if futures > model.MaxFutures || c.Future > 1 && symbols*actions*futures > float64(mostCells) {
-		return settings.Errorf("future", "is %d, which makes %.10g different futures of %g observation symbols; the limit is %.0f",
-			c.Future, futures, symbols, min(model.MaxFutures, math.Floor(float64(mostCells)/symbols/actions)))
+	if futures > model.MaxFutures {
+		return settings.Errorf("future", "is %d, which makes %.10g different futures of %g observation symbols; the limit is %d",
+			c.Future, futures, symbols, model.MaxFutures)
 	}
 	seen, done := math.Pow(symbols, float64(c.PastObservations.Value)), math.Pow(actions, float64(c.PastActions.Value))
 	limit := min(float64(mostHistories), math.Floor(float64(mostCells)/actions/futures))

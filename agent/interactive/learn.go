@@ -3,7 +3,6 @@ package interactive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/perturb/perturb/agent"
@@ -58,16 +57,19 @@ type study struct {
 	tally    *tally
 	estimate *estimate.Model
 	baseline *baseline
+	choice   *choice
 	// settled says that more episodes would not change the record or the bins.
 	settled bool
 }
+
+func (s *study) last() bool { return s.lesson.Round >= s.lesson.Rounds }
 
 // read takes in the episodes, and leaves the estimate.
 func (s *study) read(ctx context.Context, lang *language, stream space.Stream) (err error) {
 	if err := s.config.checkSize(lang.sizes(), maxHistories, maxCells); err != nil {
 		return err
 	}
-	s.language, s.baseline = lang, newBaseline(lang.sizes(), s.config.Future)
+	s.language, s.baseline = lang, newBaseline(lang.Observations.Size(), s.config.Future)
 	counted := 0
 	if p := s.previous; p.Counts != nil {
 		if p.Player.Future != s.config.Future {
@@ -105,10 +107,10 @@ func (s *study) add(ctx context.Context, h histories) error {
 		if h = (histories{h.episodes[n:], h.terminated[n:]}); len(h.episodes) == 0 {
 			return nil
 		}
+		s.settled = true
 		if err := s.chooseRecord(ctx); err != nil {
 			return err
 		}
-		s.settled = true
 	}
 	s.estimate = nil
 	s.tally.addEnds(h)
@@ -125,55 +127,9 @@ func (s *study) sampleLimit() int {
 	return sampleSteps
 }
 
-// chooseRecord settles what the settings leave open, and counts the sample. The
-// counts of an inherited model are added if they are of the same record, and its
-// record is kept for as long as it rests on more data.
-func (s *study) chooseRecord(ctx context.Context) error {
-	sizes, wanted := s.language.sizes(), s.config.memory(s.language.sizes())
-	record, err := estimate.Windows(sizes, max(wanted.PastObservations, 0), max(wanted.PastActions, 0))
-	if err != nil {
-		return err
-	}
-	prior := s.previous.Prior
-	switch {
-	case s.lesson.Recorded:
-		s.estimate, err = estimate.Fit(ctx, sizes, s.sample.episodes, wanted)
-		if err == nil {
-			if err = estimate.Varies(s.sample.episodes); err != nil && len(s.config.Edges) > 0 {
-				err = fmt.Errorf("%w (all fall into one bin of the edges given)", err)
-			}
-		}
-	case prior != nil && s.config.admits(prior.Record) && prior.counts().Steps() > int64(s.sampled):
-		record = prior.Record
-	case !s.config.fixesRecord(sizes):
-		if s.estimate, err = estimate.Fit(ctx, sizes, s.sample.episodes, wanted); errors.Is(err, estimate.ErrTooLittle) {
-			err = nil
-		}
-	}
-	if err != nil {
-		return err
-	}
-	var counts *estimate.Counts
-	if s.estimate != nil {
-		counts = s.estimate.Counts
-	} else if counts, err = estimate.NewCounts(record); err != nil {
-		return err
-	} else if err := counts.Add(s.sample.episodes...); err != nil {
-		return err
-	}
-	s.tally = &tally{Record: counts.Record, N: counts.N}
-	s.tally.addEnds(s.sample)
-	s.sample = histories{}
-	if prior == nil || !sameRecord(prior.Record, counts.Record) {
-		return nil
-	}
-	s.estimate = nil
-	return counts.Merge(&estimate.Counts{Record: counts.Record, N: prior.N})
-}
-
 // conclude solves the estimate, and returns the snapshot and the model file.
 func (s *study) conclude(ctx context.Context) (learned agent.Learned, err error) {
-	last := s.lesson.Round >= s.lesson.Rounds
+	last := s.last()
 	e, err := s.newEvidence()
 	if err != nil {
 		return learned, err
@@ -182,7 +138,7 @@ func (s *study) conclude(ctx context.Context) (learned agent.Learned, err error)
 	if s.settled && !s.lesson.Recorded {
 		next.Counts = s.tally
 	} else {
-		next.Prior = s.previous.Prior
+		next.Prior, next.Choice = s.previous.Prior, s.choice
 	}
 
 	var file *model.File

@@ -140,16 +140,12 @@ func (q *question) state(r *theory.Result, s int, name string) model.State {
 // transitions leaves out the negligible ones, and more if there are very many.
 func transitions(r *theory.Result, number []int) []model.Transition {
 	const plenty = 1 << 12
-	var all []theory.Transition
-	if r.Machine != nil {
-		all = r.Machine.Transitions
-	}
 	least := 1e-6
-	if len(all) > plenty {
+	if len(r.Transitions) > plenty {
 		least = 1e-3
 	}
 	kept := []model.Transition{}
-	for _, t := range all {
+	for _, t := range r.Transitions {
 		if t.P >= least {
 			kept = append(kept, model.Transition{
 				From: number[t.From], Action: t.Action, Observation: t.Symbol, To: number[t.To], Probability: round(t.P, probabilityScale),

@@ -1,10 +1,113 @@
 package interactive
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/perturb/perturb/estimate"
 )
+
+// A choice is a record, and the number of steps from which it was chosen.
+type choice struct {
+	Record estimate.Record `json:"record"`
+	Steps  int             `json:"steps"`
+}
+
+// chooseRecord settles what the settings leave open, and counts the sample. The
+// counts of an inherited model are added if they are of the same record.
+func (s *study) chooseRecord(ctx context.Context) error {
+	record, err := s.findRecord(ctx)
+	if err != nil {
+		return err
+	}
+	var counts *estimate.Counts
+	if s.estimate != nil {
+		counts = s.estimate.Counts
+	} else if counts, err = estimate.NewCounts(record); err != nil {
+		return err
+	} else if err := counts.Add(s.sample.episodes...); err != nil {
+		return err
+	}
+	s.tally = &tally{Record: counts.Record, N: counts.N}
+	s.tally.addEnds(s.sample)
+	s.sample = histories{}
+	if prior := s.previous.Prior; prior != nil && sameRecord(prior.Record, counts.Record) {
+		s.estimate = nil
+		return counts.Merge(&estimate.Counts{Record: counts.Record, N: prior.N})
+	}
+	return nil
+}
+
+// findRecord either leaves an estimate, or returns the record to be counted.
+//
+// An inherited record is kept for as long as it rests on more data. A search is
+// repeated only when the data have doubled, and when its answer is final, so that
+// many rounds cost little more than one.
+func (s *study) findRecord(ctx context.Context) (estimate.Record, error) {
+	sizes := s.language.sizes()
+	wanted := s.config.memory(sizes)
+	given, err := estimate.Windows(sizes, max(wanted.PastObservations, 0), max(wanted.PastActions, 0))
+	switch prior, earlier := s.previous.Prior, s.previous.Choice; {
+	case err != nil:
+		return given, err
+	case s.lesson.Recorded:
+		return given, s.fitRecording(ctx, wanted)
+	case prior != nil && s.config.admits(prior.Record) && prior.counts().Steps() > int64(s.sampled):
+		return prior.Record, nil
+	case s.config.fixesRecord(sizes):
+		return given, nil
+	case earlier != nil && earlier.Record.Alphabet == sizes && s.sampled < 2*earlier.Steps && !s.settled && !s.last():
+		s.choice = earlier
+		return earlier.Record, nil
+	}
+	if s.estimate, err = estimate.Fit(ctx, sizes, s.sample.episodes, wanted); errors.Is(err, estimate.ErrTooLittle) {
+		return given, nil
+	}
+	for err == nil && sizes.Actions > 1 && s.config.steers() && misleads(s.estimate) {
+		// Give up the gaps, first those between observations.
+		r := s.estimate.Record
+		if wanted.PastObservations == estimate.Auto {
+			wanted.PastObservations = max(unbroken(r.ObservationLags), 1)
+		} else {
+			wanted.PastActions = unbroken(r.ActionLags)
+		}
+		s.estimate, err = estimate.Fit(ctx, sizes, s.sample.episodes, wanted)
+	}
+	if err == nil {
+		s.choice = &choice{s.estimate.Record, s.sampled}
+	}
+	return given, err
+}
+
+func (s *study) fitRecording(ctx context.Context, wanted estimate.Settings) (err error) {
+	if s.estimate, err = estimate.Fit(ctx, s.language.sizes(), s.sample.episodes, wanted); err != nil {
+		return err
+	}
+	if err = estimate.Varies(s.sample.episodes); err != nil && len(s.config.Edges) > 0 {
+		err = fmt.Errorf("%w (all fall into one bin of the edges given)", err)
+	}
+	return err
+}
+
+// misleads reports whether a policy cannot be planned on an estimate. Its closed
+// loop shortens the gaps between lags if they are too many to follow. That does
+// little harm to a small record, such as that of a dead time. In a large one, or
+// one whose histories mostly never occur, the loop leads where the world does not.
+func misleads(m *estimate.Model) bool {
+	const smallCells = 1 << 13
+	seen := slices.DeleteFunc(m.Counts.Frequencies(), func(p float64) bool { return p == 0 })
+	return !m.ExactLoop() && (len(m.Table) > smallCells || 2*len(seen) < m.Record.Size())
+}
+
+// unbroken returns how many of the lags are 1, 2, 3 and so on.
+func unbroken(lags []int) (n int) {
+	for n < len(lags) && lags[n] == n+1 {
+		n++
+	}
+	return n
+}
 
 func sameRecord(a, b estimate.Record) bool {
 	if a.Machine != nil && b.Machine != nil {

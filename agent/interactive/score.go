@@ -27,7 +27,7 @@ func (l *learner) Score(ctx context.Context, lesson agent.Lesson) (*agent.Evalua
 	}
 	j := newJudge(&s.Player)
 	if len(s.Baseline) > 0 {
-		j.baseline = newBaseline(s.sizes(), s.Player.Future)
+		j.baseline = newBaseline(s.Observations.Size(), s.Player.Future)
 	}
 	err = l.eachChunk(ctx, lesson.Episodes, &s.language, 0, func(h histories) error {
 		for i := range h.episodes {
@@ -97,7 +97,7 @@ func (j *judge) score(e *estimate.Episode) {
 		}
 		j.ledger.add(losses, futures)
 		if j.baseline != nil {
-			j.baseline.addSteps(e, first, futures)
+			j.baseline.addSteps(e.Observations[first:], futures)
 		}
 	}
 }

@@ -36,6 +36,9 @@ type snapshot struct {
 	Counts   *tally       `json:"counts,omitempty"`
 	Baseline table[int64] `json:"baseline,omitempty"`
 
+	// Choice is the record as it was last chosen, until Counts takes over.
+	Choice *choice `json:"choice,omitempty"`
+
 	// Inherited says that the language came from a model file, and stays. Prior
 	// holds that file's counts, if it had any.
 	Inherited bool   `json:"inherited,omitempty"`
@@ -152,7 +155,7 @@ func (s *snapshot) validate() error {
 		len(p.Probing) > 0 && !fits(p.Probing, p.rows(), sizes.Actions) || len(p.Idle) > 0 && len(p.Idle) != sizes.Actions ||
 		!fits(p.Prediction, p.States*sizes.Actions, p.futures()) ||
 		!s.Counts.fits(sizes) || !s.Prior.fits(sizes) ||
-		len(s.Baseline) > 0 && len(s.Baseline) != len(newBaseline(sizes, p.Future).counts) {
+		len(s.Baseline) > 0 && len(s.Baseline) != sizes.Observations*p.futures() {
 		return errors.New("its tables do not fit each other")
 	}
 	return nil

@@ -83,12 +83,6 @@ func (t *tally) restart(p *theory.Process, always float64) {
 	if len(t.Ends) == 0 && always == 0 {
 		return
 	}
-	recordOf := func(node int) int {
-		if p.Record == nil {
-			return node
-		}
-		return p.Record[node]
-	}
 	// Without terminations, the records visited stand for those started from. That
 	// keeps a machine's transient states transient.
 	weights, endings := slices.Clone(p.Start), make([]float64, len(t.N))
@@ -97,16 +91,16 @@ func (t *tally) restart(p *theory.Process, always float64) {
 		floats.AddConst(trace, weights)
 		visits := make([]float64, len(t.Starts))
 		for node, weight := range weights {
-			visits[recordOf(node)] += weight
+			visits[recordAt(p, node)] += weight
 		}
 		for node := range weights {
-			weights[node] *= float64(t.Starts[recordOf(node)]) / visits[recordOf(node)]
+			weights[node] *= float64(t.Starts[recordAt(p, node)]) / visits[recordAt(p, node)]
 		}
 		endings = t.endings()
 	}
 	starts := likeliestStarts(weights, len(p.Edges)*p.Symbols)
 	for list, edges := range p.Edges {
-		ending := row(endings, recordOf(list/p.Actions)*p.Actions+list%p.Actions, p.Symbols)
+		ending := row(endings, recordAt(p, list/p.Actions)*p.Actions+list%p.Actions, p.Symbols)
 		p.Edges[list] = nil
 		for _, e := range edges {
 			share := min(1-(1-ending[e.Symbol])*(1-always), 1)
@@ -138,4 +132,41 @@ func likeliestStarts(weights []float64, edges int) []theory.Edge {
 		starts[i].P /= sum
 	}
 	return starts
+}
+
+func recordAt(p *theory.Process, node int) int {
+	if p.Record == nil {
+		return node
+	}
+	return p.Record[node]
+}
+
+// anchor keeps the closed loop of a large record among the histories that have
+// occurred, by sending it back to the commonest one instead of the others. A policy
+// cannot then live on histories that only smoothing allows, and the chain has far
+// fewer links to solve. It does nothing while new histories are still common, as
+// judged by those seen once (Good and Turing).
+func (t *tally) anchor(p *theory.Process) {
+	const smallCells, commonNovelty = 1 << 11, 0.1
+	if len(t.N) <= smallCells || t.Record.Machine != nil {
+		return
+	}
+	shares, step := t.counts().Frequencies(), 1/float64(t.counts().Steps())
+	novelty := 0.0
+	for _, share := range shares {
+		if share < 1.5*step {
+			novelty += share
+		}
+	}
+	if novelty > commonNovelty {
+		return
+	}
+	home := floats.MaxIdx(p.Start)
+	for list, edges := range p.Edges {
+		for i := range edges {
+			if shares[recordAt(p, list/p.Actions)] == 0 || shares[recordAt(p, edges[i].Next)] == 0 {
+				edges[i].Next = home
+			}
+		}
+	}
 }
