@@ -29,6 +29,7 @@ type sample struct {
 	steps    int
 	prior    statePrior
 	work     int // In steps followed, or their equivalent.
+	scratch  []uint32
 }
 
 func newSample(alphabet Alphabet, episodes []Episode) *sample {
@@ -62,13 +63,14 @@ const abreast = 4
 // sets their counts.
 func (s *sample) run(automata []*automaton, steps int) {
 	var offsets [abreast]int
-	var next []uint32
+	next := s.scratch[:0]
 	for i := range abreast {
 		offsets[i] = len(next)
 		for _, to := range automata[i%len(automata)].next {
 			next = append(next, uint32(offsets[i]+int(to)*s.width))
 		}
 	}
+	s.scratch = next
 	n := make([]int64, len(next))
 	s.work += len(automata) * (min(steps, s.steps) + 4*len(next))
 	for p, piece := range s.pieces {

@@ -110,11 +110,10 @@ func (s *machineSearch) explore() *automaton {
 // bestPeriod returns the period of the clock that best explains the first steps.
 func (s *machineSearch) bestPeriod(steps int) int {
 	best, highest := 1, math.Inf(-1)
-	for period := 1; period <= s.maxStates; period++ {
+	for period := 1; period <= min(s.maxStates, max(steps/2, 1)); period++ {
 		clock := s.cycle(period)
 		s.run([]*automaton{clock}, steps)
-		likelihood, parameters := maxLikelihood(clock.n, s.alphabet.Observations)
-		if score := likelihood - float64(parameters) - statePrice*float64(period); score > highest {
+		if score := s.prior.evidence(clock.n) - statePrice*float64(period); score > highest {
 			best, highest = period, score
 		}
 	}
@@ -162,14 +161,17 @@ func (s *machineSearch) grow(m *automaton) *automaton {
 
 // tidy redirects edges and merges states for as long as that helps.
 func (s *machineSearch) tidy(m *automaton) *automaton {
+	const grace = 40_000_000
 	for {
 		m = s.compact(s.rewire(m, -1))
-		// Merging is cheap, and goes on past the limit: a spare state is false structure.
+		// Merging goes on for a while past the limit: a spare state is false structure.
 		ranked := s.race(m, s.merges(m))
-		if len(ranked) == 0 || !better(ranked[0].result, m) || s.ctx.Err() != nil {
+		if len(ranked) == 0 || !better(ranked[0].result, m) {
 			return m
 		}
-		m = s.compact(ranked[0].result)
+		if m = s.compact(ranked[0].result); s.work > s.limit+grace || s.ctx.Err() != nil {
+			return m
+		}
 	}
 }
 

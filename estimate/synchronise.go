@@ -161,8 +161,11 @@ func (s *synchroniser) find(belief []float64, mass float64) int32 {
 	}
 	normalise(belief)
 	logBelief := flooredLogs(belief)
-	found, least := -1, s.near
+	found, least, likeliest := -1, s.near, floats.MaxIdx(belief)
 	for i, other := range s.logBeliefs {
+		if math.Abs(other[likeliest]-logBelief[likeliest]) > least {
+			continue
+		}
 		if distance := floats.Distance(logBelief, other, math.Inf(1)); distance <= least {
 			found, least = i, distance
 		}
