@@ -107,6 +107,8 @@ func TestMachinesAreFound(t *testing.T) {
 		{"nemo", nemo, 1, 3000, 3},
 		{"driven even", drivenEven, 10, 300, 2},
 		{"parity of actions", actionParity, 10, 300, 2},
+		{"parity of observations", unifilar(1, [][]float64{bernoulli(0.3), bernoulli(0.6)}, [][]int{{0, 1}, {1, 0}}), 1, 3000, 2},
+		{"runs in twelves", runsOf(12), 1, 20_000, 12},
 		{"period 4", cyclic("0011", 0), 1, 200, 4},
 		{"period 10", cyclic("0010111001", 0), 1, 1000, 10},
 		{"noisy period 12", cyclic("001011100001", 0.2), 1, 10_000, 12},

@@ -139,10 +139,11 @@ func (s *machineSearch) improve(m *automaton) *automaton {
 	return m
 }
 
-// grow returns a better automaton made by a split, or nil. A new state often
+// grow returns a better automaton with more states, or nil. A new state often
 // pays only after it has been rewired, so that comes before the verdict.
 func (s *machineSearch) grow(m *automaton) *automaton {
-	for length, paths := 1, len(m.n); length <= min(3, s.maxStates-s.states(m)) && (length == 1 || paths <= maxMoves/4); length, paths = length+1, paths*s.width {
+	const longestPath, mostCopies = 3, 3
+	for length, paths := 1, len(m.n); length <= min(longestPath, s.maxStates-s.states(m)); length++ {
 		for _, entry := range s.race(m, s.splits(m, length)) {
 			if s.exhausted() {
 				return nil
@@ -154,6 +155,14 @@ func (s *machineSearch) grow(m *automaton) *automaton {
 			if grown = s.compact(grown); better(grown, m) {
 				return grown
 			}
+		}
+		if paths *= s.width; paths > maxMoves/4 {
+			break
+		}
+	}
+	for copies := 2; copies <= min(mostCopies, s.maxStates/s.states(m)) && !s.exhausted(); copies++ {
+		if grown := s.compact(s.race(m, s.covers(m, copies))[0].result); better(grown, m) {
+			return grown
 		}
 	}
 	return nil

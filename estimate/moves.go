@@ -84,6 +84,29 @@ func (s *sample) split(m *automaton, state int, outcomes []int) *automaton {
 	return &automaton{next: next, starts: m.starts}
 }
 
+// covers lists the ways to count the uses of one edge modulo some number, in as
+// many copies of the automaton. That makes a loop twice or three times as long.
+func (s *sample) covers(m *automaton, copies int) []move {
+	var moves []move
+	for counted, count := range m.n {
+		if count == 0 {
+			continue
+		}
+		moves = append(moves, func(m *automaton) *automaton {
+			states, next := s.states(m), slices.Repeat(m.next, copies)
+			for edge := range next {
+				layer := edge / len(m.next)
+				if edge%len(m.next) == counted {
+					layer = (layer + 1) % copies
+				}
+				next[edge] += int32(layer * states)
+			}
+			return &automaton{next: next, starts: m.starts}
+		})
+	}
+	return moves
+}
+
 // cycle returns the automaton that counts steps modulo a period.
 func (s *sample) cycle(period int) *automaton {
 	m := &automaton{starts: make([]int32, len(s.pieces))}

@@ -19,14 +19,18 @@ type synchroniser struct {
 	mass                []float64 // How often an observer passes through each.
 	room                int       // How many beliefs there may be.
 	near                float64   // The largest change of a log-probability that is ignored.
+	rounded             bool      // Whether any such change has been ignored.
 }
+
+// doubt is the probability of being wrong at which a belief counts as certain.
+const doubt = 0.002
 
 // plans are the ways of keeping beliefs, simplest first. Beliefs that are cut
 // short may trap the observer, so more is not always better.
 var plans = []struct {
 	transients int
 	near       float64
-}{{0, 0}, {8, 0.3}, {32, 0.3}, {64, 1}, {256, 0.3}, {256, 1}}
+}{{0, 0}, {8, 0.3}, {32, 0.3}, {64, 1}, {256, 0.3}, {256, 1}, {256, 0.08}}
 
 // synchronise returns the machine of the first plan that finds its place in the
 // episodes about as well as any.
@@ -43,9 +47,12 @@ func (s *sample) synchronise(m *automaton, episodes []Episode) Record {
 		sync := synchroniser{sample: s, automaton: m, room: room, near: plan.near}
 		r := Record{Alphabet: s.alphabet, Machine: sync.machine()}
 		records = append(records, r)
-		likelihoods = append(likelihoods, logLikelihood(count(r, pieces, 0).N, r.Machine.withBeliefs(s.prior.predict(m.n))))
-		if r.Size() < room && plan.near < 1 {
-			break // Nothing was cut short.
+		// The predictions come from this machine's own counts, as they will in the
+		// end, so that one which never becomes certain pays for it.
+		recurrent := count(r, thin(episodes, 1<<16, 1<<14), 0).N[:len(m.n)]
+		likelihoods = append(likelihoods, logLikelihood(count(r, pieces, 0).N, r.Machine.withBeliefs(s.prior.predict(recurrent))))
+		if r.Size() < room && !sync.rounded {
+			break // Every belief is exact.
 		}
 	}
 	enough := slices.Max(likelihoods) - tolerance*float64(totalSteps(pieces, 0))
@@ -162,6 +169,9 @@ func (s *synchroniser) find(belief []float64, mass float64) int32 {
 	normalise(belief)
 	logBelief := flooredLogs(belief)
 	found, least, likeliest := -1, s.near, floats.MaxIdx(belief)
+	if belief[likeliest] > 1-doubt {
+		return int32(likeliest)
+	}
 	for i, other := range s.logBeliefs {
 		if math.Abs(other[likeliest]-logBelief[likeliest]) > least {
 			continue
@@ -170,6 +180,7 @@ func (s *synchroniser) find(belief []float64, mass float64) int32 {
 			found, least = i, distance
 		}
 	}
+	s.rounded = s.rounded || found >= 0 && least > 1e-9
 	if found < 0 && len(s.beliefs) < s.room {
 		found = s.add(belief)
 	} else if found < 0 {
@@ -185,9 +196,8 @@ func (s *synchroniser) add(belief []float64) int {
 }
 
 func flooredLogs(belief []float64) []float64 {
-	const floor = 0.003
 	floored := slices.Clone(belief)
-	floats.AddConst(floor, floored)
+	floats.AddConst(doubt/2, floored)
 	return logs(floored)
 }
 

@@ -142,6 +142,15 @@ func cyclic(word string, noise float64) source {
 	return unifilar(1, p, next)
 }
 
+// runsOf generalises the even process: every run of ones is a multiple of k long.
+func runsOf(k int) source {
+	p, next := [][]float64{fair}, [][]int{{0, 1}}
+	for i := 1; i < k; i++ {
+		p, next = append(p, bernoulli(1)), append(next, []int{0, (i + 1) % k})
+	}
+	return unifilar(1, p, next)
+}
+
 func spinLaw(couplings []float64, field float64, spin func(lag int) int) []float64 {
 	for k, coupling := range couplings {
 		field += coupling * float64(2*spin(k+1)-1)
@@ -196,7 +205,7 @@ var (
 	fair       = bernoulli(0.5)
 	coin       = independent(1, fair...)
 	goldenMean = unifilar(1, [][]float64{fair, {0, 1}}, [][]int{{1, 0}, {0, 0}})
-	even       = unifilar(1, [][]float64{fair, {0, 1}}, [][]int{{0, 1}, {0, 0}})
+	even       = runsOf(2)
 	randomXOR  = unifilar(1, [][]float64{fair, fair, fair, {1, 0}, {0, 1}}, [][]int{{1, 2}, {3, 4}, {4, 3}, {0, 0}, {0, 0}})
 	nemo       = unifilar(1, [][]float64{fair, {1, 0}, fair}, [][]int{{1, 0}, {2, 2}, {0, 0}})
 	drivenEven = unifilar(2, [][]float64{bernoulli(0.2), bernoulli(0.7), {0, 1}, {0, 1}}, [][]int{{0, 1}, {0, 1}, {0, 0}, {0, 0}})
