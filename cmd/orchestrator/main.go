@@ -31,7 +31,7 @@ func main() {
 		initCommand(),
 		runCommand(),
 		solveCommand(),
-
+		fitCommand(),
 		resumeCommand(),
 
 		exportCommand(),

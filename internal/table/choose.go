@@ -64,6 +64,9 @@ func find(names []string, choice string) (int, error) {
 
 func list(names []string) string {
 	const most = 100
+	if len(names) == 0 {
+		return "there are none"
+	}
 	if strings.Join(names, "") == "" {
 		return fmt.Sprintf("no header was found, so choose the columns by number, from 1 to %d", len(names))
 	}

@@ -74,23 +74,28 @@ const (
 
 // Split returns the row that has the given share of the observed rows before it.
 func (r *Recording) Split(share float64) int {
-	missing := make([]bool, r.Rows)
+	var missing []int
 	for _, c := range r.Observations {
-		for row, v := range c.Numbers {
-			missing[row] = missing[row] || math.IsNaN(v)
+		for i, v := range c.Numbers {
+			if math.IsNaN(v) {
+				missing = append(missing, i/(len(c.Numbers)/r.Rows))
+			}
 		}
 		for row, code := range c.Codes {
-			missing[row] = missing[row] || code == noCode
+			if code == noCode {
+				missing = append(missing, row)
+			}
 		}
 	}
-	observed := count(missing, func(missing bool) bool { return !missing })
-	before, row := int(math.Round(share*float64(observed))), 0
-	for ; before > 0; row++ {
-		if !missing[row] {
-			before--
+	slices.Sort(missing)
+	missing = slices.Compact(missing)
+	split := int(math.Round(share * float64(r.Rows-len(missing))))
+	for _, row := range missing {
+		if row < split {
+			split++
 		}
 	}
-	return row
+	return split
 }
 
 // Gaps counts the rows at which a history was broken.
@@ -114,7 +119,7 @@ func (r *Recording) Episodes(observations, actions space.Space, from, to int) (*
 
 	var gaps Gaps
 	kept := 0
-	keep := func(start, end int) {
+	keep := func(start, end int, ending space.Ending) {
 		if end-start < 2 {
 			return
 		}
@@ -123,7 +128,7 @@ func (r *Recording) Episodes(observations, actions space.Space, from, to int) (*
 		for _, column := range actions.Slice(e.Actions, kept, kept+1) {
 			clear(column)
 		}
-		e.Pieces = append(e.Pieces, space.Piece{Round: 1, Episode: len(e.Pieces), Rows: end - start, Ending: space.Truncated})
+		e.Pieces = append(e.Pieces, space.Piece{Round: 1, Episode: len(e.Pieces), Rows: end - start, Ending: ending})
 		kept += end - start
 	}
 	for i, first := range r.Starts {
@@ -147,12 +152,16 @@ func (r *Recording) Episodes(observations, actions space.Space, from, to int) (*
 			} else {
 				gaps.Unseen++
 			}
-			keep(start, row)
+			keep(start, row, space.Truncated)
 			if start = row; rows[row]&ofObservation != 0 {
 				start++
 			}
 		}
-		keep(start, end)
+		if i < len(r.Terminated) && r.Terminated[i] && last <= to {
+			keep(start, end, space.Terminated)
+		} else {
+			keep(start, end, space.Truncated)
+		}
 	}
 	e.Observations, e.Actions = observations.Slice(e.Observations, 0, kept), actions.Slice(e.Actions, 0, kept)
 	return e, gaps
@@ -173,15 +182,16 @@ func (c *Column) encode(channel *space.Channel, into []byte, from int, rows []fl
 		c.encodeLabels(channel, into, c.Codes[from:from+len(rows)], rows, missing, unseen)
 		return
 	}
-	for row, v := range c.Numbers[from : from+len(rows)] {
+	elements := channel.Elements()
+	for i, v := range c.Numbers[from*elements : (from+len(rows))*elements] {
 		if math.IsNaN(v) {
-			rows[row] |= missing
+			rows[i/elements] |= missing
 		} else if !channel.Discrete() {
-			channel.SetFloat(into, row, v)
+			channel.SetFloat(into, i, v)
 		} else if index := slices.Index(channel.Levels, v); index >= 0 {
-			channel.SetIndex(into, row, index)
+			channel.SetIndex(into, i, index)
 		} else {
-			rows[row] |= unseen
+			rows[i] |= unseen
 		}
 	}
 }
@@ -192,8 +202,12 @@ func (c *Column) encodeLabels(channel *space.Channel, into []byte, codes []int32
 		flaws flaws
 	}
 	outcomes := []outcome{{flaws: missing}} // By code, from noCode on.
+	indices := map[string]int{}
+	for i := range channel.Choices() {
+		indices[channel.Choice(i)] = i
+	}
 	for _, label := range c.Labels {
-		if index := slices.Index(channel.Labels, label); index >= 0 {
+		if index, known := indices[label]; known {
 			outcomes = append(outcomes, outcome{index: uint16(index)})
 		} else {
 			outcomes = append(outcomes, outcome{flaws: unseen})

@@ -34,6 +34,7 @@ type Options struct {
 	Missing      []string // Further spellings of a missing reading.
 	Separator    string   // One of Separators, or empty to find it.
 	Decimal      string   // "point" or "comma", or empty to find it.
+	Trial        *int     // Of a run directory, from 0. May be nil if there is only one.
 }
 
 // Recording is the chosen columns, with the rows of each episode together and in
@@ -42,24 +43,35 @@ type Recording struct {
 	Observations, Actions []Column
 	Starts                []int // The first row of each episode.
 	Rows                  int
+	// Terminated says of each episode whether its world reached a final state.
+	// It is empty if that is not known.
+	Terminated []bool
 }
 
 // Column holds either numbers or labels.
 type Column struct {
 	Name, Unit string
-	Numbers    []float64 // NaN marks a missing reading.
+	Numbers    []float64 // NaN marks a missing reading. A Declared shape gives a row several.
 	Labels     []string
 	Codes      []int32 // Positions in Labels, or noCode.
 	// Declared is the column's channel, if that is known without looking at its
-	// values. It is continuous, or has all the column's levels or labels.
+	// values. It is continuous for Numbers, and has the choices that Labels
+	// spells for Codes.
 	Declared *space.Channel
 }
 
 // noCode marks a missing label.
 const noCode = -1
 
-// Read reads delimited text or Parquet, telling them apart by content.
+// Read reads a run directory, delimited text or Parquet, telling them apart by
+// content.
 func Read(path string, options Options) (*Recording, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return readRun(path, &options)
+	}
+	if options.Trial != nil {
+		return nil, fmt.Errorf("--trial is for a run directory, and %s is none", path)
+	}
 	recording, err := read(path, &options)
 	return recording, locate(path, err)
 }
