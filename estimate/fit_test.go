@@ -19,6 +19,13 @@ func seeds(full int) int {
 	return full
 }
 
+// skipHeavy leaves the larger searches out under -short.
+func skipHeavy(t *testing.T, steps int) {
+	if testing.Short() && steps > 2000 {
+		t.Skip("a long search")
+	}
+}
+
 func TestStatesOverTwentySeeds(t *testing.T) {
 	for _, c := range []struct {
 		name                  string
@@ -32,6 +39,7 @@ func TestStatesOverTwentySeeds(t *testing.T) {
 		{"random XOR", randomXOR, 100_000, 5, 2},
 	} {
 		t.Run(fmt.Sprint(c.name, "/", c.steps), func(t *testing.T) {
+			skipHeavy(t, c.steps)
 			misses := 0
 			for seed := range seeds(20) {
 				if c.source.fit(t, seed, 1, c.steps).States != c.states {
@@ -86,6 +94,7 @@ func TestLagsAreFound(t *testing.T) {
 		}), 1, 20_000, []int{1}, []int{3}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			skipHeavy(t, c.episodes*c.steps)
 			m := c.source.fit(t, 1, c.episodes, c.steps)
 			if r := m.Record; r.Machine != nil || !slices.Equal(r.ObservationLags, c.observations) || !slices.Equal(r.ActionLags, c.actions) {
 				t.Errorf("lags %v and %v, recursive %t; want %v and %v", r.ObservationLags, r.ActionLags, r.Machine != nil, c.observations, c.actions)
@@ -114,6 +123,7 @@ func TestMachinesAreFound(t *testing.T) {
 		{"noisy period 12", cyclic("001011100001", 0.2), 1, 10_000, 12},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			skipHeavy(t, c.episodes*c.steps)
 			m := c.source.fit(t, 1, c.episodes, c.steps)
 			wantStates(t, m, c.states, true)
 			// The fresh episodes start in unknown states, so this needs resynchronising.
@@ -123,11 +133,13 @@ func TestMachinesAreFound(t *testing.T) {
 }
 
 func TestRandomMachinesArePredicted(t *testing.T) {
-	for seed := range seeds(12) {
+	const steps = 30_000
+	skipHeavy(t, steps)
+	for seed := range 12 {
 		r := seeded(100 + seed)
 		states := 2 + seed%6
 		s := randomMachine(r, states, 2+r.IntN(3), 1+r.IntN(2), 0.4*float64(seed/6))
-		m := s.fit(t, seed, 1, 30_000)
+		m := s.fit(t, seed, 1, steps)
 		if regret := s.regret(m); regret > 0.01 || m.Record.Machine != nil && m.States > states {
 			t.Errorf("seed %d: %d states with regret %.4f bits, from a machine of %d", seed, m.States, regret, states)
 		}

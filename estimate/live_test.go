@@ -75,6 +75,7 @@ func exactDemoTerms(t *testing.T, agent theory.Agent) theory.Terms {
 }
 
 func TestLiveLearnerFindsTheMemory(t *testing.T) {
+	skipHeavy(t, 3*128*500)
 	m, agent := learn(t, 1, Automatic(), 3, 128, 500)
 	if !slices.Equal(m.Record.ObservationLags, []int{1, 2, 3, 4}) || m.Record.ActionLags != nil {
 		t.Fatalf("lags %v and %v, want the last four spins", m.Record.ObservationLags, m.Record.ActionLags)
@@ -85,9 +86,7 @@ func TestLiveLearnerFindsTheMemory(t *testing.T) {
 }
 
 func TestTwoThousandStepsAreNearlyEnough(t *testing.T) {
-	if testing.Short() {
-		t.Skip("solves many worlds")
-	}
+	skipHeavy(t, 21*2000)
 	var shares []float64
 	for seed := range 21 {
 		_, agent := learn(t, seed, Settings{PastObservations: 4}, 4, 2, 250)
