@@ -88,3 +88,27 @@ func BenchmarkLargeFile(b *testing.B) {
 		b.SetBytes(int64(len(must(file.Marshal())(b)) + len(file.Describe()) + len(file.Graphviz())))
 	}
 }
+
+// BenchmarkStream times Score and Learn on a round so large that solving is a small part.
+func BenchmarkStream(b *testing.B) {
+	const repeats = 128
+	spec := demo.start(b, 1).Spec()
+	x := experiment{world: demo, agent: demoMemory, rounds: 1, episodes: 256, steps: 500}
+	out, learner := x.run(b), open(b, demoMemory, spec.Observations, spec.Actions)
+	lesson := agent.Lesson{Snapshot: out.learned.Snapshot, Round: 2, Rounds: 3}
+	for chunk := range chunks(out.last, 0) {
+		lesson.Episodes = space.StreamOf(slices.Repeat([]*space.Episodes{chunk}, repeats)...)
+		break
+	}
+	for name, call := range map[string]func(){
+		"score": func() { must(learner.Score(b.Context(), lesson))(b) },
+		"learn": func() { must(learner.Learn(b.Context(), lesson))(b) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				call()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*repeats*x.episodes*x.steps), "ns/step")
+		})
+	}
+}

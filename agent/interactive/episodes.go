@@ -27,8 +27,8 @@ type histories struct {
 }
 
 // eachChunk turns the episodes played after a round into unbroken histories of
-// symbols, which visit may keep.
-func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *language, after int, visit func(histories) error) error {
+// symbols. Their memory is used again unless visit says that it keeps them.
+func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *language, after int, visit func(histories) (kept bool, err error)) error {
 	observations, err := newReader(&lang.Observations, l.observations)
 	if err != nil {
 		return err
@@ -39,6 +39,7 @@ func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *lang
 			return err
 		}
 	}
+	var rows rowSymbols
 	for chunk, err := range stream {
 		if err != nil {
 			return err
@@ -46,10 +47,11 @@ func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *lang
 		if len(chunk.Pieces) == 0 || after > 0 && chunk.Pieces[len(chunk.Pieces)-1].Round <= after {
 			continue
 		}
-		rows := rowSymbols{observations: make([]symbol, chunk.Rows())}
+		n := chunk.Rows()
+		rows.observations, rows.episodes, rows.terminated = slices.Grow(rows.observations[:0], n)[:n], rows.episodes[:0], rows.terminated[:0]
 		gaps := observations.read(chunk.Observations, rows.observations)
 		if actions != nil {
-			rows.actions = make([]symbol, len(rows.observations))
+			rows.actions = slices.Grow(rows.actions[:0], n)[:n]
 			gaps = actions.read(chunk.Actions, rows.actions) || gaps
 		}
 		for span := range spans(chunk) {
@@ -61,8 +63,10 @@ func (l *learner) eachChunk(ctx context.Context, stream space.Stream, lang *lang
 				rows.addWhole(span.from, span.to, span.terminated)
 			}
 		}
-		if err := visit(rows.histories); err != nil {
+		if kept, err := visit(rows.histories); err != nil {
 			return err
+		} else if kept {
+			rows = rowSymbols{}
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

@@ -13,9 +13,9 @@ import (
 // How hard the solver searches; see [theory.Settings].
 const (
 	finalEffort    = 1
-	proposalEffort = 0.3
-	roundEffort    = 0.1
-	drawEffort     = 0.02
+	proposalEffort = 0.1
+	roundEffort    = 0.03
+	drawEffort     = 0.01
 )
 
 // thrift scales the effort down for a large estimate. It is mostly noise and
@@ -274,7 +274,7 @@ func (e *evidence) solveSparingly(ctx context.Context, p *theory.Process, s theo
 	// Overlapping futures are worth fewer than their number.
 	samples := max(float64(e.header.Data.Steps)/float64(s.Future), 2)
 	price := float64(p.Actions) * (countFutures(p.Symbols, s.Future) - 1) * math.Log2(samples) / (2 * samples)
-	s.Effort, s.Warm = roundEffort, nil
+	s.Effort, s.Warm = min(s.Effort, proposalEffort), nil
 	full, err := theory.Solve(ctx, p, s)
 	if err != nil {
 		return nil, err

@@ -81,7 +81,11 @@ func (s *study) read(ctx context.Context, lang *language, stream space.Stream) (
 			counted = p.Round
 		}
 	}
-	if err := s.eachChunk(ctx, stream, lang, counted, func(h histories) error { return s.add(ctx, h) }); err != nil {
+	err = s.eachChunk(ctx, stream, lang, counted, func(h histories) (bool, error) {
+		err := s.add(ctx, h)
+		return s.tally == nil, err
+	})
+	if err != nil {
 		return err
 	}
 	if s.tally == nil {

@@ -29,11 +29,11 @@ func (l *learner) Score(ctx context.Context, lesson agent.Lesson) (*agent.Evalua
 	if len(s.Baseline) > 0 {
 		j.baseline = newBaseline(s.Observations.Size(), s.Player.Future)
 	}
-	err = l.eachChunk(ctx, lesson.Episodes, &s.language, 0, func(h histories) error {
+	err = l.eachChunk(ctx, lesson.Episodes, &s.language, 0, func(h histories) (bool, error) {
 		for i := range h.episodes {
 			j.score(&h.episodes[i])
 		}
-		return nil
+		return false, nil
 	})
 	if err != nil || len(j.ledger.blocks) == 0 {
 		return nil, err
