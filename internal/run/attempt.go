@@ -44,14 +44,7 @@ func (t *trial) attempt(ctx context.Context) (err error) {
 		return nil
 	}
 	a := &attempt{trial: t}
-	defer func() {
-		for _, env := range a.envs {
-			// A simulator that fails to close has lost nothing. A device may not be safe.
-			if closeErr := env.Close(); a.device && closeErr != nil && (err == nil || !errors.Is(err, errors.Unwrap(closeErr))) {
-				err = errors.Join(closeErr, err)
-			}
-		}
-	}()
+	defer func() { err = a.close(err) }()
 	if err := a.open(ctx); err != nil {
 		return err
 	}
@@ -87,7 +80,7 @@ func (a *attempt) open(ctx context.Context) error {
 	if a.agent, err = a.slot.openAgent(ctx, setup); err != nil {
 		return err
 	}
-	a.layout, a.observed, a.device = chooseLayout(a.Schedule, spec, max(1, a.Sharers)), observed, experiment.IsDevice(spec)
+	a.layout, a.observed, a.device = chooseLayout(a.Trial, spec, max(1, a.Sharers)), observed, experiment.IsDevice(spec)
 	settings := episode.Settings{
 		Seed: a.Seed, Lanes: a.lanes, Steps: a.Steps, Observe: observed, LogEvery: syncInterval,
 		Stepped: func(taken, unused int) { a.advance(float64(taken + unused)) },
@@ -96,8 +89,12 @@ func (a *attempt) open(ctx context.Context) error {
 	if a.device {
 		settings.LogEvery = 0
 	}
-	for range a.streams {
-		env, err := a.slot.openEnvironment(ctx, a.Trial, a.lanes, a.Resume)
+	processes, err := a.slot.environments(ctx, a.Trial, a.processes)
+	if err != nil {
+		return err
+	}
+	for stream := range a.streams {
+		env, err := a.slot.openEnvironment(ctx, processes[stream%len(processes)], a.Trial, a.lanes, a.Resume)
 		if err != nil {
 			return err
 		}
@@ -111,6 +108,21 @@ func (a *attempt) open(ctx context.Context) error {
 		a.players = append(a.players, episode.NewPlayer(env, settings, a.batch))
 	}
 	return nil
+}
+
+// close ends the streams of an attempt that err ended, and returns what to report.
+func (a *attempt) close(err error) error {
+	for _, env := range a.envs {
+		if a.device {
+			a.status("waiting for the device to go safe")
+		}
+		// A simulator that fails to close has lost nothing, but a device may not be
+		// safe. A stream that had failed already just repeats why.
+		if closeErr := env.Close(); a.device && closeErr != nil && !errors.Is(err, errors.Unwrap(closeErr)) {
+			err = errors.Join(closeErr, err)
+		}
+	}
+	return err
 }
 
 func (a *attempt) roundName(round int) string {

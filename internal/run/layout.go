@@ -2,6 +2,7 @@ package run
 
 import (
 	"math"
+	"runtime"
 
 	"github.com/perturb/perturb/environment"
 	"github.com/perturb/perturb/internal/episode"
@@ -12,6 +13,9 @@ import (
 // layout is how a round's episodes are spread over streams. It never changes a
 // result, only the speed.
 type layout struct {
+	// processes is how many copies of the environment's program share the streams.
+	// A Python process computes on one core only, however many streams it has.
+	processes      int
 	streams, lanes int
 	batch          int // The episodes that a stream takes on at a time.
 }
@@ -23,6 +27,8 @@ const (
 	frameBytes = 128 << 10
 	// splitLanes is the fewest lanes that are worth a stream of their own.
 	splitLanes = 2048
+	// copySteps is the least work that pays for starting more processes.
+	copySteps = 50_000
 	// batchRows and maxPieces bound the index that reading a batch back takes.
 	batchRows = 4 << 20
 	maxPieces = 1 << 18
@@ -32,9 +38,9 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // chooseLayout lays out a trial that shares the machine, and the environment's
 // capacity, with sharers−1 others.
-func chooseLayout(schedule experiment.Schedule, spec environment.Spec, sharers int) layout {
+func chooseLayout(trial *experiment.Trial, spec environment.Spec, sharers int) layout {
 	schema := steps.SchemaOf(spec)
-	rowBytes, rows := schema.RowBytes(), schedule.Steps+1
+	rowBytes, rows := schema.RowBytes(), trial.Steps+1
 	capacity := math.MaxInt
 	if spec.Capacity > 0 {
 		capacity = max(1, spec.Capacity/sharers)
@@ -42,19 +48,23 @@ func chooseLayout(schedule experiment.Schedule, spec environment.Spec, sharers i
 	// A batch is logged in lanes·rows·rowBytes/BufferBytes slices, each with a
 	// piece for every lane.
 	most := int(math.Sqrt(maxPieces * episode.BufferBytes / float64(rows*rowBytes)))
-	most = max(1, min(most, spec.MaxLanes(), capacity, schedule.Episodes))
-	streams := max(1, maxStreams/sharers)
+	most = max(1, min(most, spec.MaxLanes(), capacity, trial.Episodes))
 
-	var l layout
-	if schedule.Lanes.Given {
-		l.lanes = min(most, schedule.Lanes.Value)
-	} else {
-		waves := ceilDiv(schedule.Episodes, max(1, min(most, frameBytes/rowBytes)))
-		waves = max(waves, min(streams, 2, schedule.Episodes/splitLanes))
-		l.lanes = ceilDiv(schedule.Episodes, waves)
+	l := layout{processes: 1}
+	if len(trial.Environment.Command) > 0 && spec.Reproducible && spec.Capacity == 0 && trial.MostSteps() >= copySteps {
+		l.processes = max(1, runtime.GOMAXPROCS(0)/sharers)
 	}
-	l.streams = min(streams, ceilDiv(schedule.Episodes, l.lanes), capacity/l.lanes)
-	waves := min(batchRows/(l.lanes*max(rows, 64)), ceilDiv(schedule.Episodes, l.lanes*l.streams))
+	streams := max(l.processes, maxStreams/sharers)
+	if trial.Lanes.Given {
+		l.lanes = min(most, trial.Lanes.Value)
+	} else {
+		waves := ceilDiv(trial.Episodes, max(1, min(most, frameBytes/rowBytes)))
+		waves = max(waves, l.processes, min(streams, 2, trial.Episodes/splitLanes))
+		l.lanes = ceilDiv(trial.Episodes, waves)
+	}
+	l.streams = min(streams, ceilDiv(trial.Episodes, l.lanes), capacity/l.lanes)
+	l.processes = min(l.processes, l.streams)
+	waves := min(batchRows/(l.lanes*max(rows, 64)), ceilDiv(trial.Episodes, l.lanes*l.streams))
 	l.batch = l.lanes * max(1, waves)
 	return l
 }

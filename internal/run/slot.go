@@ -18,7 +18,8 @@ import (
 type Slot struct {
 	dir        string
 	env, agent peer
-	device     bool // The environment is a real thing, whose safe stop matters.
+	copies     []*peer // Further processes of the environment; see [layout].
+	device     bool    // The environment is a real thing, whose safe stop matters.
 }
 
 // NewSlot returns a slot whose commands run in dir.
@@ -29,9 +30,11 @@ func NewSlot(dir string) *Slot {
 // Close stops the slot's children. It fails if a device may not be safe.
 func (s *Slot) Close() error {
 	var group errgroup.Group
-	group.Go(s.agent.drop)
+	for _, p := range append(s.copies, &s.agent) {
+		group.Go(p.drop)
+	}
 	err := s.env.drop()
-	_ = group.Wait() // Nothing hangs on how an agent ends.
+	_ = group.Wait() // Nothing hangs on how an agent or a simulator ends.
 	if err != nil && s.device {
 		return s.env.blame(fmt.Errorf("THE DEVICE MAY NOT BE SAFE: %w", err))
 	}
@@ -52,15 +55,27 @@ func (s *Slot) connect(ctx context.Context, trial *experiment.Trial) error {
 	return group.Wait()
 }
 
-func (s *Slot) openEnvironment(ctx context.Context, trial *experiment.Trial, lanes int, resume bool) (environment.Environment, error) {
-	env, err := environment.Remote(s.env.conn)(ctx, environment.Request{
+// environments returns n processes of a connected trial's environment.
+func (s *Slot) environments(ctx context.Context, trial *experiment.Trial, n int) ([]*peer, error) {
+	for len(s.copies) < n-1 {
+		s.copies = append(s.copies, &peer{role: s.env.role, program: s.env.program})
+	}
+	var group errgroup.Group
+	for _, p := range s.copies[:n-1] {
+		group.Go(func() error { return p.connect(ctx, &trial.Environment.Peer, nil, s.dir, trial.Lease) })
+	}
+	return append([]*peer{&s.env}, s.copies[:n-1]...), group.Wait()
+}
+
+func (s *Slot) openEnvironment(ctx context.Context, p *peer, trial *experiment.Trial, lanes int, resume bool) (environment.Environment, error) {
+	env, err := environment.Remote(p.conn)(ctx, environment.Request{
 		Kind: trial.Environment.Kind, Config: trial.Environment.Request, Lanes: lanes, Resume: resume,
 	})
 	if err != nil {
-		return nil, s.env.blame(err)
+		return nil, p.blame(err)
 	}
-	s.env.stopTimeout, s.device = max(s.env.stopTimeout, env.Spec().StopTimeout), experiment.IsDevice(env.Spec())
-	return namedEnvironment{env, &s.env}, nil
+	p.stopTimeout, s.device = max(p.stopTimeout, env.Spec().StopTimeout), experiment.IsDevice(env.Spec())
+	return namedEnvironment{env, p}, nil
 }
 
 func (s *Slot) openAgent(ctx context.Context, setup agent.Setup) (agent.Agent, error) {
@@ -76,7 +91,7 @@ func (s *Slot) describe(ctx context.Context, trial *experiment.Trial) (environme
 	if err := s.connect(ctx, trial); err != nil {
 		return environment.Spec{}, err
 	}
-	env, err := s.openEnvironment(ctx, trial, 1, false)
+	env, err := s.openEnvironment(ctx, &s.env, trial, 1, false)
 	if err != nil {
 		return environment.Spec{}, err
 	}
