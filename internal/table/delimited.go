@@ -14,6 +14,10 @@ func readDelimited(text []byte, options *Options) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	const longestCell = 200
+	if line, _, _ := bytes.Cut(text, []byte("\n")); len(line) > longestCell && !bytes.ContainsAny(line, " \t,;|") {
+		return nil, errorAt(1, "the line is one long word; if each character is a symbol, pass --symbols")
+	}
 	l, err := findLayout(newScanner(text, 0, separator), options.names())
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 // layout is where a table stands in its text, and what its columns are called.
 type layout struct {
 	names, units []string
-	fields       int  // In the header, counting those without a name at its end.
+	fields       int  // In the first row, counting empty ones at its end.
 	headed       bool // Whether the names come from the text.
 	firstLine    int  // Of the data.
 	mark         byte // The decimal mark that some cell proves, or 0.
@@ -36,6 +36,9 @@ func findLayout(s *scanner, wanted []string) (*layout, error) {
 			continue // In a title it does no harm; in the data it is met again.
 		}
 		r.fields = slices.Clone(r.fields)
+		if s.separator == spaces {
+			r.fields = joinUnits(r.fields)
+		}
 		if r.comment {
 			r.fields = uncomment(r.fields, s.separator)
 		} else {
@@ -48,7 +51,7 @@ func findLayout(s *scanner, wanted []string) (*layout, error) {
 	if len(body) == 0 {
 		return nil, cmp.Or(malformed, errNoRows)
 	}
-	p := newPattern(body[len(body)/2:], s.separator == spaces)
+	p := newPattern(body[len(body)/2:], s.separator)
 	header := findNamed(sample, wanted, p)
 	first := header + 1
 	if header < 0 {
@@ -65,8 +68,7 @@ func findLayout(s *scanner, wanted []string) (*layout, error) {
 		if header+1 < first && !sample[header+1].comment {
 			l.units = cellsOf(&sample[header+1])
 		}
-		// R leaves the column of row numbers out of the header.
-		if len(l.names) == p.width-1 && p.numbered {
+		if p.lacksRowNumbers(&sample[header]) {
 			l.names = slices.Insert(l.names, 0, "")
 		}
 	}
@@ -75,6 +77,9 @@ func findLayout(s *scanner, wanted []string) (*layout, error) {
 	}
 	if first == len(sample) {
 		return nil, errors.New("it has a header but no rows")
+	}
+	if !l.headed {
+		l.fields = len(sample[first].fields)
 	}
 	l.firstLine = sample[first].line
 	return l, nil
@@ -86,6 +91,17 @@ func uncomment(fields []string, separator rune) []string {
 		fields[0] = rest
 	} else if separator == spaces {
 		return fields[1:]
+	}
+	return fields
+}
+
+// joinUnits makes one field of a name and the unit in brackets after it.
+func joinUnits(fields []string) []string {
+	for i := len(fields) - 1; i > 0; i-- {
+		joined := fields[i-1] + " " + fields[i]
+		if nameWithUnit.MatchString(joined) && !isNumber(fields[i-1]) && !strings.ContainsAny(fields[i-1], "([#%") && strings.IndexAny(fields[i], "([") == 0 {
+			fields = slices.Replace(fields, i-1, i+1, joined)
+		}
 	}
 	return fields
 }

@@ -17,8 +17,10 @@ type pattern struct {
 	mark     byte
 }
 
-func newPattern(rows []record, exact bool) *pattern {
-	p := &pattern{rows: rows, exact: exact, numbered: true}
+func newPattern(rows []record, separator rune) *pattern {
+	exact := separator == spaces
+	// With commas, one field too many is more likely a decimal comma.
+	p := &pattern{rows: rows, exact: exact, numbered: separator != ','}
 	widths := map[int]int{}
 	for i := range rows {
 		width := rows[i].width()
@@ -27,7 +29,7 @@ func newPattern(rows []record, exact bool) *pattern {
 		}
 		previous, _ := strconv.Atoi(rows[max(i-1, 0)].cell(0))
 		number, err := strconv.Atoi(rows[i].cell(0))
-		p.numbered = p.numbered && err == nil && (i == 0 || number > previous)
+		p.numbered = p.numbered && err == nil && (i == 0 || number > previous) && width == rows[0].width()
 	}
 	p.width = max(p.width, 1)
 	for column := range p.width {
@@ -48,6 +50,12 @@ func newPattern(rows []record, exact bool) *pattern {
 		}
 	}
 	return p
+}
+
+// lacksRowNumbers reports whether a header leaves out the column that counts the
+// rows, as R writes it.
+func (p *pattern) lacksRowNumbers(header *record) bool {
+	return p.numbered && header.width() == p.width-1 && (p.exact || len(header.fields) == p.width-1)
 }
 
 // tally counts a record's numbers and words in the numeric columns.
@@ -111,7 +119,7 @@ func (p *pattern) headerAbove(sample []record, first int) int {
 	for i := max(first-1-maxNoteRows, 0); i < first; i++ {
 		r := &sample[i]
 		filled := count(cellsOf(r), func(cell string) bool { return cell != "" })
-		fits := r.width() == p.width || r.width() > p.width && !p.exact || r.width() == p.width-1 && p.numbered && p.width > 2
+		fits := r.width() == p.width || r.width() > p.width && !p.exact || p.lacksRowNumbers(r) && p.width > 2
 		if !fits || r.comment && (r.width() != p.width || i != first-1) {
 			continue
 		}

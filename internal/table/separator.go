@@ -58,6 +58,9 @@ func findSeparator(text []byte, named bool) (rune, error) {
 		if !most(func(line string) bool { return strings.ContainsRune(line, separator) }) {
 			continue
 		}
+		if separator != ',' && standsInsideFields(lines, separator) {
+			continue
+		}
 		switch separator {
 		case '\t':
 			if most(alignedWithTabs) {
@@ -76,6 +79,14 @@ func findSeparator(text []byte, named bool) (rune, error) {
 		return spaces, nil
 	}
 	return noSeparator, nil
+}
+
+// standsInsideFields reports whether the first line that holds a character is
+// text under a header that has only commas, and as many.
+func standsInsideFields(lines []string, c rune) bool {
+	first := slices.IndexFunc(lines, func(line string) bool { return strings.ContainsRune(line, c) })
+	commas, parts := strings.Count(lines[first], ","), strings.Split(lines[first], string(c))
+	return first > 0 && commas > 0 && commas == strings.Count(lines[first-1], ",") && !slices.ContainsFunc(parts, isNumber)
 }
 
 // alignedWithTabs reports whether a line has both tabs and spaces between numbers.

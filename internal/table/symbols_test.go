@@ -30,12 +30,12 @@ func TestSymbols(t *testing.T) {
 
 func TestSymbolRefusals(t *testing.T) {
 	for content, want := range map[string]string{
-		"":             "empty",
-		"# nothing\n":  "no symbols",
-		"1 -1 1":       `:1: "-1" is more than one character`,
-		"1\n-1\n1\n":   `:2: "-1" is more than one character`,
-		"Run 1\n01010": `:1: "Run"`,
-		"01\x0101":     "not a printable character",
+		"":                 "empty",
+		"# nothing\n":      "no symbols",
+		"1 -1 1":           `:1: "-1" is more than one character`,
+		"1\n-1\n1\n":       `:2: "-1" is more than one character`,
+		"Run 1\n01010":     `:1: "Run"`,
+		"0101010101\x0101": "not a printable character",
 	} {
 		_, err := ReadSymbols(write(t, content), "")
 		wantError(t, err, want)

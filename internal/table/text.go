@@ -17,7 +17,7 @@ func decode(content []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.Count(text[:min(len(text), 64)], []byte{0}) > 4 {
+	if bytes.ContainsFunc(text[:min(len(text), 8)], func(c rune) bool { return c < ' ' && c != '\t' && c != '\n' && c != '\r' }) {
 		return nil, errors.New("it is neither text nor Parquet; unpack it, or save it as CSV in UTF-8")
 	}
 	if bytes.IndexByte(text, '\r') >= 0 {
