@@ -37,6 +37,7 @@ func main() {
 		exportCommand(),
 		checkCommand(),
 		certsCommand(),
+		workerCommand(),
 	)
 	cli.Main(root)
 }

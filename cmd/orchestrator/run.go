@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/perturb/perturb/internal/cluster"
 	"github.com/perturb/perturb/internal/experiment"
 	"github.com/perturb/perturb/internal/run"
 	"github.com/perturb/perturb/internal/rundir"
@@ -19,26 +20,28 @@ func runCommand() *cobra.Command {
 		Short: "Play an experiment's episodes across processes, learn, and evaluate",
 		Example: `  orchestrator run examples/spin.yaml
   orchestrator run examples/spin.yaml --set agent.mu=0.1 --out runs/simple-policy
-  orchestrator run examples/spin.yaml --set 'sweep.seed=[1, 2, 3]' --json`,
+  orchestrator run examples/spin.yaml --set 'sweep.seed=[1, 2, 3]' --json
+  orchestrator run sweep.yaml --cluster nats://broker:4222`,
 		Args: cobra.ExactArgs(1),
 	}
-	out := outputFlags(command)
+	out, elsewhere := outputFlags(command), submitFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := interruptible(command.Context())
 		e, manifest, err := out.load(rundir.Run, args[0])
 		if err != nil {
 			return err
 		}
+		if command.Flags().Changed("cluster") {
+			return elsewhere.run(ctx, out, e, manifest)
+		}
+		if err := elsewhere.refuseStrayFlags(command); err != nil {
+			return err
+		}
 		plan, err := run.Prepare(ctx, e, nil)
 		if err != nil {
 			return err
 		}
-		files, err := plan.Files()
-		if err != nil {
-			return errors.Join(err, plan.Close())
-		}
-		manifest.Identity = plan.Spec.Identity
-		dir, err := rundir.Create(out.dir, manifest, files)
+		dir, err := out.create(plan, manifest)
 		if err != nil {
 			return errors.Join(err, plan.Close())
 		}
@@ -61,13 +64,23 @@ func (o *output) load(command, path string) (*experiment.Experiment, rundir.Mani
 	return e, manifest, rundir.CheckFree(o.dir)
 }
 
+// create makes the directory of a new run.
+func (o *output) create(plan *run.Plan, manifest rundir.Manifest) (*rundir.Dir, error) {
+	files, err := plan.Files()
+	if err != nil {
+		return nil, err
+	}
+	manifest.Identity = plan.Spec.Identity
+	return rundir.Create(o.dir, manifest, files)
+}
+
 // complete has work fill in the trials that are not complete yet, and finishes.
 func (o *output) complete(ctx context.Context, dir *rundir.Dir, e *experiment.Experiment, work func(*rundir.Result, []int) error) error {
 	result, pending, err := dir.Pending(func(i int) json.RawMessage { return e.Trial(i).Settings })
 	if err != nil {
 		return err
 	}
-	if len(pending) > 0 {
+	if len(pending) > 0 || cluster.Attached(dir) {
 		err = work(result, pending)
 	}
 	if err != nil { // It outranks an interruption, in the exit status too.

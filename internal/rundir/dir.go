@@ -52,6 +52,8 @@ type Manifest struct {
 	Source string `json:"source"`
 	// Identity is what the environment said it is, such as a device's serial number.
 	Identity string `json:"identity,omitempty"`
+	// Cluster is where the trials are played, unless that is here.
+	Cluster *Cluster `json:"cluster,omitempty"`
 }
 
 // Dir is an open run directory.
