@@ -33,7 +33,7 @@ func main() {
 		solveCommand(),
 		fitCommand(),
 		resumeCommand(),
-
+		reportCommand(),
 		exportCommand(),
 		checkCommand(),
 		certsCommand(),

@@ -61,6 +61,7 @@ func interruptible(ctx context.Context) context.Context {
 // error unless every trial is complete.
 func (o *output) finish(ctx context.Context, dir *rundir.Dir, result *rundir.Result) error {
 	err := dir.WriteJSON(rundir.ResultFile, result)
+	err = errors.Join(err, o.writeReport(ctx, dir))
 	if o.json {
 		err = errors.Join(err, rundir.EncodeJSON(os.Stdout, result))
 	} else {

@@ -1,0 +1,155 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/perturb/perturb/internal/report/chart"
+	"github.com/perturb/perturb/model"
+)
+
+// How much of the predictions is shown.
+const (
+	mostVariables = 4
+	mostValues    = 32   // Of a variable.
+	mostCells     = 3000 // Over the panels of all actions.
+	mostActions   = 12
+	rareAction    = 0.01
+)
+
+// The colours of heat maps, as series of package chart.
+const (
+	blue = iota
+	orange
+	green
+	purple
+)
+
+func probabilityScale() *chart.Scale { return chart.Linear(1, blue, twoDecimals) }
+
+// shownActions returns the at most n most frequent actions.
+func shownActions(s *model.Solution, n int) []int {
+	return heaviest(len(s.ActionProbabilities), n, func(a int) float64 { return s.ActionProbabilities[a] })
+}
+
+func actionsNote(f *model.File, shown []int) string {
+	return when(len(shown) < f.Actions.Size(), "Only the %d most frequent of %s are shown.", len(shown), model.Count(f.Actions.Size(), "action"))
+}
+
+func stateLabels(states []model.State) []chart.Labels {
+	names, shares := chart.Labels{Title: "state"}, chart.Labels{Title: "share"}
+	for _, state := range states {
+		names.Texts, shares.Texts = append(names.Texts, state.Name), append(shares.Texts, model.Percent(state.Probability))
+	}
+	return []chart.Labels{names, shares}
+}
+
+// A marginal is what some states predict of one variable.
+type marginal struct {
+	*model.Variable
+	chances [][][]float64 // By state, action and value.
+}
+
+func marginals(f *model.File, states []model.State, actions []int) []marginal {
+	variables := f.Observations.Variables
+	list := make([]marginal, min(len(variables), mostVariables))
+	digits := make([][]int, f.Observations.Size())
+	for x := range digits {
+		digits[x] = f.Observations.Digits(x)
+	}
+	for k := range list {
+		list[k].Variable = &variables[k]
+		for _, state := range states {
+			var byAction [][]float64
+			for _, next := range pick(state.Next, actions) {
+				chances := make([]float64, variables[k].Size())
+				for x, p := range next {
+					chances[digits[x][k]] += p
+				}
+				byAction = append(byAction, chances)
+			}
+			list[k].chances = append(list[k].chances, byAction)
+		}
+	}
+	return list
+}
+
+// hasMean reports whether a mean says anything that two probabilities do not.
+func (m *marginal) hasMean() bool { return len(m.Levels) > 2 || len(m.Levels) > 0 && len(m.Edges) > 0 }
+
+func (m *marginal) title() string { return m.Name() + when(m.Unit != "", " (%s)", m.Unit) }
+
+// means returns the expected value, with a column for each action.
+func (m *marginal) means(columns []string) chart.Panel {
+	low, high := slices.Min(m.Levels), slices.Max(m.Levels)
+	text := func(v float64) string { return chart.Rounded(v, 4) }
+	if decimals := 2 - int(math.Floor(math.Log10(high-low))); decimals >= 0 && decimals <= 6 {
+		text = func(v float64) string { return chart.Fixed(v, decimals) }
+	}
+	panel := chart.Panel{Title: "mean " + m.title(), Columns: columns, Scale: &chart.Scale{
+		Shade: func(v float64) float64 { return max(0, (v-low)/(high-low)) }, Text: text, Colours: [2]int{purple}, Ends: [2]float64{low, high},
+	}}
+	for _, byAction := range m.chances {
+		var row []float64
+		for _, chances := range byAction {
+			row = append(row, floats.Dot(chances, m.Levels))
+		}
+		panel.Values = append(panel.Values, row)
+	}
+	return panel
+}
+
+// likeliestValues returns the values that get a column.
+func (m *marginal) likeliestValues() []int {
+	return heaviest(m.Size(), mostValues, func(value int) (sum float64) {
+		for _, byAction := range m.chances {
+			for _, chances := range byAction {
+				sum += chances[value]
+			}
+		}
+		return sum
+	})
+}
+
+func (r *report) predictions(f *model.File, shown []int) {
+	states, variables, acts := pick(f.States, shown), f.Observations.Variables, f.Actions.Size() > 1
+	columns := 0
+	for _, v := range variables[:min(len(variables), mostVariables)] {
+		columns += min(v.Size(), mostValues)
+	}
+	actions := shownActions(&f.Solution, max(1, min(mostActions/min(len(variables), mostVariables), mostCells/(columns*len(states)))))
+	heat := &chart.Heat{Labels: stateLabels(states)}
+	var hasMeans, hasFaint, lacksValues bool
+	for _, m := range marginals(f, states, actions) {
+		if m.hasMean() {
+			names := pick(f.Actions.Symbols, actions)
+			heat.Panels, hasMeans = append(heat.Panels, m.means([]string{""})), true
+			if acts {
+				heat.Panels[len(heat.Panels)-1].Columns = names
+			}
+		}
+		values := m.likeliestValues()
+		lacksValues = lacksValues || len(values) < m.Size()
+		for i, a := range actions {
+			panel := chart.Panel{Title: m.title(), Columns: pick(m.Values(), values), Scale: probabilityScale()}
+			if acts {
+				panel.Title = when(len(variables) > 1, "%s, ", m.Name()) + f.Actions.Name() + " = " + f.Actions.Symbols[a]
+			}
+			for s, state := range states {
+				panel.Values, panel.Faint = append(panel.Values, pick(m.chances[s][i], values)), append(panel.Faint, state.Actions[a] < rareAction*f.ActionProbabilities[a] || state.Actions[a] < rareAction/float64(f.Actions.Size()))
+			}
+			heat.Panels, hasFaint = append(heat.Panels, panel), hasFaint || slices.Contains(panel.Faint, true)
+		}
+	}
+	r.figure(predictionsFigure, heat, "What each state predicts",
+		fmt.Sprintf("A row gives the probability of each next value of %s%s.", name(f.Observations.Name()), when(acts, ", with a panel for each action")),
+		when(hasMeans, "The purple panel is the mean next value%s.", when(acts, ", with a column for each action")),
+		when(hasFaint, "Pale rows are actions that the state hardly ever takes."),
+		when(f.Future > 1, "The states also differ in what they predict further ahead, which the model file holds."),
+		when(lacksValues, "Only the %d likeliest values are shown.", mostValues),
+		when(len(variables) > mostVariables, "Only the first %d of %d variables are shown.", mostVariables, len(variables)),
+		actionsNote(f, actions), statesNote(&f.Solution))
+}
