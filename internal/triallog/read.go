@@ -43,6 +43,7 @@ type located struct {
 type reader struct {
 	rows    steps.Rows
 	scratch []byte
+	pieces  []space.Piece
 	queue   []located
 }
 
@@ -91,31 +92,37 @@ func (l *Log) read(batches []*batch) steps.Stream {
 	}
 }
 
-// locate sets r.queue to a batch's pieces by (episode, step).
+// locate sets r.queue to a batch's pieces by (episode, step). Slices are in order
+// of time, so a counting sort by episode does it.
 func (l *Log) locate(r *reader, b *batch) error {
-	r.queue = r.queue[:0]
-	var pieces []space.Piece
-	for i := range b.slices {
-		slice := &b.slices[i]
+	r.pieces = r.pieces[:0]
+	for _, slice := range b.slices {
 		if err := r.fetch(l, slice.offset+headBytes, 4*pieceWords*int(slice.pieces)); err != nil {
 			return err
 		}
-		row := 0
-		pieces = decodePieces(pieces[:0], b.Round, r.scratch)
-		for _, p := range pieces {
-			if p.Episode < b.First+b.started {
-				r.queue = append(r.queue, located{p, slice, row})
+		r.pieces = decodePieces(r.pieces, b.Round, r.scratch)
+	}
+	places := make([]int, b.started+1)
+	for _, p := range r.pieces {
+		if at := p.Episode - b.First; at < b.started {
+			places[at+1]++
+		}
+	}
+	for at := range b.started {
+		places[at+1] += places[at]
+	}
+	r.queue = slices.Grow(r.queue[:0], places[b.started])[:places[b.started]]
+	rest := r.pieces
+	for i := range b.slices {
+		slice, row := &b.slices[i], 0
+		for _, p := range rest[:slice.pieces] {
+			if at := p.Episode - b.First; at < b.started {
+				r.queue[places[at]] = located{p, slice, row}
+				places[at]++
 			}
 			row += p.Rows
 		}
-	}
-	if len(b.slices) > 1 {
-		slices.SortFunc(r.queue, func(a, b located) int {
-			if a.Episode != b.Episode {
-				return a.Episode - b.Episode
-			}
-			return a.FirstStep - b.FirstStep
-		})
+		rest = rest[slice.pieces:]
 	}
 	for i := range r.queue {
 		if p := &r.queue[i]; p.Ending == space.Ongoing && (i+1 == len(r.queue) || r.queue[i+1].Episode != p.Episode) {
