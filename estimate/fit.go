@@ -86,8 +86,8 @@ func (s Settings) givenRecord(alphabet Alphabet, episodes []Episode) (Record, er
 		return Record{}, err
 	}
 	if n := totalSteps(episodes, record.WarmUp()); n < MinSteps {
-		return Record{}, fmt.Errorf("%w: %d steps to learn from, want at least %d (each episode's first %d rows only fill the record)",
-			ErrTooLittle, n, MinSteps, record.WarmUp()+1)
+		return Record{}, fmt.Errorf("%w: %d steps to learn from, want at least %d; learning starts at row %d of each episode",
+			ErrTooLittle, n, MinSteps, record.WarmUp()+2)
 	}
 	return record, nil
 }

@@ -256,7 +256,7 @@ func TestBadInput(t *testing.T) {
 		{Alphabet{1, 1}, data, Automatic(), ErrInvalid, "observation 1"},
 		{Alphabet{2, 2}, data, Automatic(), ErrInvalid, "want 100 actions"},
 		{binary, nil, Automatic(), ErrTooLittle, "0 steps"},
-		{binary, chop(data, 3), Settings{PastObservations: 4}, ErrTooLittle, "first 4 rows"},
+		{binary, chop(data, 3), Settings{PastObservations: 4}, ErrTooLittle, "at row 5"},
 	} {
 		_, err := Fit(t.Context(), c.alphabet, c.episodes, c.settings)
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.says) {
