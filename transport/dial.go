@@ -60,7 +60,7 @@ func Dial(address string, options DialOptions) (*Conn, error) {
 		grpc.WithDisableRetry(),
 		grpc.WithStaticStreamWindowSize(streamWindow),
 		grpc.WithStaticConnWindowSize(connectionWindow),
-		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.MaxCallSendMsgSize(MaxMessageBytes)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.MaxCallSendMsgSize(MaxMessageBytes)),
 	}
 	if options.Token != "" && (options.TLS != "" || isLoopback(host)) {
 		dialOptions = append(dialOptions, grpc.WithPerRPCCredentials(bearer(options.Token)))
