@@ -2,10 +2,10 @@ package fit
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/perturb/perturb/internal/experiment"
 	"github.com/perturb/perturb/internal/rundir"
@@ -32,7 +32,9 @@ func (r *Result) Files(s *Settings, arguments []string) (map[string][]byte, erro
 	return map[string][]byte{rundir.ExperimentFile: append([]byte(heading), text...), rundir.TrialPath(0, excerptFile): excerpt.Bytes()}, err
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./=:,+-]+$`)
+func needsQuotes(c rune) bool {
+	return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("_./=:,+-", c)
+}
 
 // commandLine returns arguments as a POSIX shell would take them, on one line.
 func commandLine(arguments []string) string {
@@ -41,7 +43,7 @@ func commandLine(arguments []string) string {
 		if strings.ContainsFunc(word, func(c rune) bool { return !strconv.IsPrint(c) }) {
 			word = strconv.Quote(word)
 		}
-		if words[i] = strings.ToValidUTF8(word, "\uFFFD"); !plainWord.MatchString(word) {
+		if words[i] = strings.ToValidUTF8(word, "\uFFFD"); word == "" || strings.ContainsFunc(word, needsQuotes) {
 			words[i] = "'" + strings.ReplaceAll(words[i], "'", `'\''`) + "'"
 		}
 	}

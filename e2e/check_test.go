@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/perturb/perturb/internal/check"
+	"github.com/perturb/perturb/transport/conformance"
+)
+
+func TestCheckStartsAnExperimentsPeers(t *testing.T) {
+	t.Parallel()
+	var report check.Report
+	if err := json.Unmarshal([]byte(orchestrate(t, "check", example("controlled-even.yaml"), "--json")), &report); err != nil {
+		t.Fatal(err)
+	}
+	passed := map[string]int{}
+	for _, result := range append(report.Environment, report.Agent...) {
+		if result.Verdict == conformance.Passed {
+			passed[result.Rule]++
+		}
+	}
+	if passed["token"] != 2 || passed["any lane"] != 2 || passed["learn"] != 1 {
+		t.Errorf("these rules passed: %v; want those of both peers", passed)
+	}
+}
+
+func TestCheckOverTLS(t *testing.T) {
+	t.Parallel()
+	ours, theirs := filepath.Join(t.TempDir(), "ours"), filepath.Join(t.TempDir(), "theirs")
+	orchestrate(t, "certs", ours, "--host", "lab-pc")
+	orchestrate(t, "certs", theirs)
+	start(t, "orchestrator", "certs", ours).expect(2)
+	world, learner := start(t, "envd", "--tls", ours).address(), start(t, "agentd", "--tls", ours).address()
+
+	// Our daemons need a kind, and are given a sample one.
+	printed := orchestrate(t, "check", "--environment", world, "--agent", learner, "--tls", ours)
+	if !strings.Contains(printed, "kind spin") || !strings.Contains(printed, "kind interactive") || strings.Count(printed, " 0 failed") != 2 {
+		t.Errorf("check printed:\n%s", printed)
+	}
+	for _, flags := range [][]string{{}, {"--tls", theirs}, {"--tls", ours, "--kind", "spin", "--config", "{couplings: []}"}} {
+		refused := start(t, "orchestrator", append([]string{"check", "--environment", world}, flags...)...).expect(1)
+		refused.await(refused.stdout, `FAIL +open`)
+	}
+	start(t, "orchestrator", "check").expect(2)
+}
