@@ -1,5 +1,5 @@
 // Package instrument makes an environment of any device that speaks lines of
-// text, from a short description of it. Decode a [Config] with package settings.
+// text, from a short description of it. Start with [Load] and [New].
 //
 // The safety rules are package guard's, and the wire is package line's.
 package instrument

@@ -75,6 +75,7 @@ func (c *Config) Validate() error {
 		return err
 	}
 	var root settings.Section
+	c.Outputs = slices.Clone(c.Outputs) // The defaults go into a copy.
 	for i := range c.Outputs {
 		if err := c.Outputs[i].Validate(); err != nil {
 			return root.Get("actions", c.Outputs[i].Name).Locate(err)

@@ -80,12 +80,8 @@ func (o *Output) Validate() error {
 		return settings.Errorf("start", "is %s, outside the limits %v", plain(*o.Start), o.Limits)
 	}
 	for i, level := range o.Levels {
-		key := "levels." + strconv.Itoa(i)
-		if err := o.validateValue(key, level); err != nil {
+		if err := o.validateValue("levels."+strconv.Itoa(i), level); err != nil {
 			return err
-		}
-		if i >= space.MaxChoices {
-			return settings.Errorf("levels", "has %d values, more than the limit of %d", len(o.Levels), space.MaxChoices)
 		}
 	}
 	if o.Levels != nil && len(o.Levels) == 0 {
