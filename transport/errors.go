@@ -32,6 +32,9 @@ var (
 	ErrLost = errors.New("peer lost")
 )
 
+// ErrStopping is the [ErrLost] with which a daemon that was told to stop ends its calls.
+var ErrStopping = Errorf(ErrLost, "the daemon is stopping")
+
 var kinds = []struct {
 	kind error
 	code codes.Code
@@ -81,6 +84,9 @@ func FromStatus(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	}
 	s := status.Convert(err)
+	if s.Code() == codes.Unavailable && s.Message() == ErrStopping.Error() {
+		return ErrStopping
+	}
 	for _, k := range kinds {
 		if s.Code() == k.code {
 			return Errorf(k.kind, "%s", s.Message())

@@ -45,8 +45,6 @@ type Server struct {
 	idle   *sync.Cond
 }
 
-var errStopping = Errorf(ErrLost, "the daemon is stopping")
-
 // Listen binds the address. Call [Server.Serve] next.
 func Listen(options ListenOptions, services ...Service) (*Server, error) {
 	address, err := net.ResolveTCPAddr("tcp", options.Address)
@@ -131,7 +129,7 @@ func (s *Server) admit(ctx context.Context, awaited bool, call func(context.Cont
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(s.stopping, func() { cancel(errStopping) })()
+	defer context.AfterFunc(s.stopping, func() { cancel(ErrStopping) })()
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("a call panicked, which ends only that call", "panic", cause)
@@ -146,7 +144,7 @@ func (s *Server) enter() error {
 	defer s.mu.Unlock()
 	switch {
 	case s.stopping.Err() != nil:
-		return errStopping
+		return ErrStopping
 	case s.active == MaxStreams:
 		return Errorf(ErrExhausted, "the daemon already serves its limit of %d streams", MaxStreams)
 	}

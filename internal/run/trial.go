@@ -16,6 +16,7 @@ import (
 	"github.com/perturb/perturb/internal/experiment"
 	"github.com/perturb/perturb/internal/rundir"
 	"github.com/perturb/perturb/internal/triallog"
+	"github.com/perturb/perturb/transport"
 )
 
 // partBytes is about how much of a journal goes into one Parquet file. Files are
@@ -118,6 +119,10 @@ func (t *trial) persist(ctx context.Context) error {
 		lost := lostPeer(err)
 		if lost == nil || ctx.Err() != nil {
 			return err
+		}
+		// Whoever stops a device's own daemon wants the device to stay stopped.
+		if t.slot.device && lost == &t.slot.env && lost.child != nil && errors.Is(err, transport.ErrStopping) {
+			return lost.dropLost(err)
 		}
 		if now := t.log.Episodes() + len(t.log.Rounds); now > reached {
 			reached, failures = now, 0
