@@ -4,6 +4,10 @@ Ours is the whole `orchestrator run` command with the random agent: start-up, th
 environment, and the log written to finished Parquet. A peer's figure is its stepping loop alone,
 with actions drawn beforehand and nothing logged.
 
+`lanes: 64` is for each stream. Left to itself the orchestrator opens four, so 256 lanes are in
+flight, in one Python process for each core. Each batched world is therefore also timed on a single
+stream, which is 64 lanes in all, in one process.
+
     python bench/sdk.py ORCHESTRATOR
 """
 
@@ -16,28 +20,33 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from sdk_peers import async_vector_env, dm_env_rpc_one_lane
 
 __all__ = ["async_vector_env", "cartpole", "dm_env_rpc_one_lane", "one_lane", "vectorized_spin"]
 
 ROOT = Path(__file__).resolve().parent.parent
+LANES = 64
 SPIN = [str(ROOT / "examples" / "python" / "vectorized.py")]
 
 
-def cartpole(orchestrator: str | Path, lanes: int = 64, episodes: int = 12_000) -> float:
-    """Gymnasium's own CartPole, one copy in each lane, with no more than `lanes` at once."""
-    arguments = ["-m", "perturb.gymnasium", "CartPole-v1", "--capacity", str(lanes)]
-    return _run(orchestrator, arguments, lanes=lanes, episodes=episodes, steps=500)
+def cartpole(orchestrator: str | Path, *, one_stream: bool, episodes: int = 20_000) -> float:
+    """Gymnasium's own CartPole, one copy in each lane, with `lanes: 64`."""
+    capacity = ["--capacity", str(LANES)] if one_stream else []
+    arguments = ["-m", "perturb.gymnasium", "CartPole-v1", *capacity]
+    return _run(orchestrator, arguments, lanes=LANES, episodes=episodes, steps=500)
 
 
-def vectorized_spin(orchestrator: str | Path, lanes: int = 64, steps: int = 12_000) -> float:
-    """The spin world in NumPy, with one episode in each lane."""
-    return _run(orchestrator, SPIN, lanes=lanes, episodes=lanes, steps=steps)
+def vectorized_spin(orchestrator: str | Path, *, one_stream: bool, total: int = 1 << 21) -> float:
+    """The spin world in NumPy for `total` steps, with `lanes: 64` and one episode in each lane."""
+    episodes = LANES if one_stream else 4 * LANES
+    return _run(orchestrator, SPIN, lanes=LANES, episodes=episodes, steps=total // episodes)
 
 
-def one_lane(orchestrator: str | Path, steps: int = 15_000) -> float:
+def one_lane(orchestrator: str | Path, steps: int = 25_000) -> float:
     """The spin world as a plain class, with the same step as the peers have."""
     world = [str(Path(__file__).with_name("sdk_spin.py"))]
     return _run(orchestrator, world, lanes=1, episodes=1, steps=steps)
@@ -72,29 +81,23 @@ Measure = Callable[[], float]
 
 def comparisons(orchestrator: str | Path) -> list[tuple[str, Measure, str, Measure, float]]:
     """Return each comparison: its name, ours, the peer's name, the peer, and the target ratio."""
-    return [
-        (
-            "CartPole, 64 lanes",
-            lambda: cartpole(orchestrator),
-            "AsyncVectorEnv (64)",
-            lambda: async_vector_env("cartpole", 64),
-            3,
-        ),
-        (
-            "NumPy spin world, 64 lanes",
-            lambda: vectorized_spin(orchestrator),
-            "AsyncVectorEnv (64)",
-            lambda: async_vector_env("spin", 64),
-            10,
-        ),
-        (
-            "Python spin world, one lane",
-            lambda: one_lane(orchestrator),
-            "dm_env_rpc",
-            dm_env_rpc_one_lane,
-            1,
-        ),
+    batched: list[tuple[str, Callable[..., float], Literal["cartpole", "spin"], float]] = [
+        ("CartPole", cartpole, "cartpole", 3),
+        ("NumPy spin world", vectorized_spin, "spin", 10),
     ]
+    rows: list[tuple[str, Measure, str, Measure, float]] = [
+        (
+            f"Python SDK, {name}, {layout}",
+            partial(ours, orchestrator, one_stream=one_stream),
+            f"AsyncVectorEnv ({LANES})",
+            partial(async_vector_env, world, LANES),
+            target,
+        )
+        for name, ours, world, target in batched
+        for layout, one_stream in (("4 streams of 64 lanes", False), ("64 lanes in all", True))
+    ]
+    one = partial(one_lane, orchestrator)
+    return [*rows, ("Python SDK, spin world, one lane", one, "dm_env_rpc", dm_env_rpc_one_lane, 1)]
 
 
 def main() -> None:

@@ -5,6 +5,8 @@ environment:
     map_name: 4x4
 agent:
   kind: interactive
+  past_observations: 1
+  past_actions: 0
 rounds: 2
 episodes: 512
 steps: 100

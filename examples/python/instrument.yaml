@@ -6,6 +6,8 @@ environment:
     # resource: TCPIP0::192.0.2.10::inst0::INSTR
 agent:
   kind: interactive
+  past_observations: 1
+  past_actions: 0
 rounds: 2
 episodes: 2
-steps: 300
+steps: 100

@@ -5,6 +5,8 @@ environment:
     noise: 0.3
 agent:
   kind: interactive
+  past_observations: 1
+  past_actions: 0
 rounds: 2
 episodes: 32
 steps: 200
