@@ -75,6 +75,26 @@ func (e *evaluator) accept(differentiated bool) {
 // correction that comes with the gradient.
 func (e *evaluator) tracking() bool { return e.loopMatters() && !e.chain.Exact() }
 
+// settle returns the plan that pl leads to under g.
+func (e *evaluator) settle(pl *plan, g goal, until precision) *plan {
+	accuracy := markov.Rough
+	if until.gain <= fine.gain {
+		accuracy = markov.Full
+	}
+	e.begin(pl, g, accuracy)
+	if g.myopic && !g.fixedPolicy {
+		pl = e.snapshot(e.drift(until))
+	} else {
+		pl = e.snapshot(e.climb(until))
+	}
+	if e.tracking() && accuracy == markov.Full {
+		// A tracked distribution may linger where the plan no longer goes.
+		e.load(pl, g)
+		pl = e.snapshot(pl.converged && e.accurate)
+	}
+	return pl
+}
+
 // begin loads pl and rounds the rows that must be hard: to their likeliest
 // option or, among options about as likely, the most gainful.
 func (e *evaluator) begin(pl *plan, g goal, accuracy markov.Accuracy) {

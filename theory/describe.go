@@ -20,7 +20,7 @@ func (e *evaluator) describe(pl *plan, g goal) *Result {
 	e.load(pl, goal{lambda: g.lambda, mu: g.mu, fixedPolicy: e.actions == 1})
 	pt := e.now
 	r := &Result{Status: Converged}
-	if !e.accurate {
+	if !pl.converged || !e.accurate {
 		r.Status = IterationLimit
 	}
 	r.Terms = Terms{

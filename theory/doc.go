@@ -16,7 +16,8 @@
 //   - A learner fills one in from its own counts.
 //
 // [Evaluate] gives the exact figures of any agent, [Curve] follows the
-// trade-off over λ, and [UpdateModel] and [UpdatePolicy] are single steps.
+// trade-off over λ, [Climb] finds the nearest maximum, and [UpdateModel] and
+// [UpdatePolicy] are single steps.
 //
 // All information is in bits. The package performs no I/O, reads no clock and
 // returns errors for bad input. On one platform and build, equal inputs and

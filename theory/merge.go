@@ -224,5 +224,7 @@ func (pr *problem) ordered(pl *plan) *plan {
 	for place, s := range order {
 		group[s] = place
 	}
-	return pr.regroup(pl, group)
+	out := pr.regroup(pl, group)
+	out.converged = pl.converged
+	return out
 }

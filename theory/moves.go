@@ -1,9 +1,12 @@
 package theory
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 )
 
 // move returns a random disturbance of pl, large enough to leave its maximum.
@@ -11,31 +14,30 @@ func (w *walker) move(pl *plan) *plan {
 	kind := w.rng.Float64()
 	switch {
 	case kind < 0.1:
-		pl = pl.clone()
 		g := w.heated()
-		g.loosen(pl, 0.1)
-		return w.cool(pl, g)
+		return w.cool(g.loosened(pl, 0.1), g)
 	case kind < 0.6 && !w.target.fixedPolicy:
 		pl = w.changeActions(pl)
 	case kind < 0.7 && len(pl.model) > 1:
-		pl = w.fuse(pl)
+		pl = w.fuse(pl, 1)
 	case kind < 0.8 && len(pl.model) > 1:
 		pl = w.changeStates(pl)
 	default:
-		pl = w.splitWithin(pl)
+		pl = w.grow(pl)
 	}
-	w.target.loosen(pl, 1e-3)
-	return pl
+	return w.target.loosened(pl, 1e-3)
 }
 
-// loosen blurs whatever the goal leaves soft.
-func (g goal) loosen(pl *plan, weight float64) {
+// loosened returns pl, blurred wherever the goal leaves it soft.
+func (g goal) loosened(pl *plan, weight float64) *plan {
+	out := *pl
 	if g.lambda > 0 {
-		blur(pl.model, weight/float64(len(pl.model)))
+		out.model = blurred(pl.model, weight/float64(len(pl.model)))
 	}
 	if g.mu > 0 && !g.fixedPolicy {
-		blur(pl.policy, weight)
+		out.policy = blurred(pl.policy, weight)
 	}
+	return &out
 }
 
 // someRows draws a few rows, with a mild preference for likely ones.
@@ -72,7 +74,7 @@ func (w *walker) changeActions(pl *plan) *plan {
 			setRow(pl.policy, row, other(likeliest(pl.policy, row)))
 		}
 	}
-	w.target.loosen(pl, 1e-3)
+	pl = w.target.loosened(pl, 1e-3)
 	held := w.target
 	held.fixedPolicy, held.stateSwaysPolicy = true, w.recursive
 	if w.lossless() {
@@ -94,35 +96,69 @@ func (w *walker) changeStates(pl *plan) *plan {
 	return pl
 }
 
-// fuse merges a state, more often a rare one, with one that predicts much the same.
-func (w *walker) fuse(pl *plan) *plan {
-	weights := make([]float64, len(pl.model))
-	for s, p := range pl.stateP {
-		weights[s] = 1 / math.Sqrt(p+1e-6)
+// fuse merges two states whose union loses little information, by the measure
+// of the last evaluation.
+func (w *walker) fuse(pl *plan, pairs int) *plan {
+	type candidate struct {
+		s, t int
+		loss float64
 	}
-	lost := w.pick(weights)
-	for s := range weights {
-		gap, _ := w.gap(w.stateJoint(pl, s), w.stateJoint(pl, lost))
-		weights[s] = 1 / (gap*gap + 1e-4)
+	var candidates []candidate
+	own, union := make([]float64, len(pl.model)), make([]float64, w.actions*w.futures)
+	for s := range own {
+		own[s] = w.uncertainty(w.stateJoint(pl, s))
+		for t := max(0, s-maxPartners); t < s; t++ {
+			loss := w.uncertainty(floats.AddTo(union, w.stateJoint(pl, s), w.stateJoint(pl, t))) - own[s] - own[t]
+			candidates = append(candidates, candidate{s, t, (loss + 1e-9) * math.Exp(0.5*w.rng.NormFloat64())})
+		}
 	}
-	weights[lost] = 0
-	sets := newPartition(len(weights))
-	sets.join(lost, w.pick(weights))
+	slices.SortStableFunc(candidates, func(x, y candidate) int { return cmp.Compare(x.loss, y.loss) })
+	sets, used := newPartition(len(own)), make([]bool, len(own))
+	for _, c := range candidates {
+		if pairs > 0 && !used[c.s] && !used[c.t] {
+			sets.join(c.s, c.t)
+			used[c.s], used[c.t], pairs = true, true, pairs-1
+		}
+	}
 	return w.regroup(pl, sets.groups())
 }
 
-// splitWithin is split, after making room if every state is in use.
-func (w *walker) splitWithin(pl *plan) *plan {
-	switch {
-	case w.maxStates == 1:
-		return pl.clone()
-	case len(pl.model) < w.maxStates:
-		return w.split(pl)
-	case w.rng.IntN(2) == 0:
-		return w.split(w.fuse(pl))
+// maxPartners bounds the states that fuse compares with each one.
+const maxPartners = 256
+
+// uncertainty returns P(s)·H[Z|s,A] for a state given as P(s,a,z).
+func (pr *problem) uncertainty(joint []float64) (sum float64) {
+	for a := range pr.actions {
+		cell := pr.cell(joint, 0, a)
+		sum += stat.Entropy(cell) - stat.Entropy([]float64{floats.Sum(cell)})
 	}
-	return w.split(w.settle(w.fuse(pl), w.target, glance))
+	return sum
 }
+
+// grow splits states. Past the cap it lets the new ones find their places, and
+// then merges as many, which moves states to where they are needed most.
+func (w *walker) grow(pl *plan) *plan {
+	if w.maxStates == 1 || w.lossless() && len(pl.model) == w.maxStates {
+		return pl
+	}
+	count := 1
+	if !w.recursive {
+		count += w.rng.IntN(min(maxSpare, (len(pl.model)+1)/2))
+	}
+	if room := w.maxStates - len(pl.model); room > 0 {
+		count = min(count, room)
+	}
+	for range count {
+		pl = w.split(pl)
+	}
+	if excess := len(pl.model) - w.maxStates; excess > 0 {
+		return w.fuse(w.settle(pl, w.target, glance), excess)
+	}
+	return pl
+}
+
+// maxSpare is the most states by which grow exceeds the cap.
+const maxSpare = 5
 
 // split adds a state, and gives it the rows on one side of a state whose rows
 // predict differently or, for a recursive plan, are reached differently.

@@ -106,11 +106,12 @@ func (pr *problem) keep(pl *plan, pass func(s int) bool) *plan {
 }
 
 // withTwin returns the plan with one more state, which nothing leads to and
-// after which the agent does what it does after s.
+// after which the agent does what it does after s. Only the columns of s and of
+// its twin may be edited.
 func (pr *problem) withTwin(pl *plan, s int) *plan {
 	extend := func(column []float64) []float64 {
 		if !pr.recursive {
-			return slices.Clone(column)
+			return column
 		}
 		return slices.Concat(column, column[s*pr.records:][:pr.records])
 	}
@@ -121,6 +122,7 @@ func (pr *problem) withTwin(pl *plan, s int) *plan {
 	for _, column := range pl.policy {
 		out.policy = append(out.policy, extend(column))
 	}
+	out.model[s] = slices.Clone(out.model[s])
 	out.model = append(out.model, make([]float64, len(out.rowP)))
 	return out
 }
@@ -144,12 +146,14 @@ func likeliest(table [][]float64, row int) int {
 	return best
 }
 
-// blur adds the same weight to every option, which lets a multiplicative step
-// leave a deterministic row.
-func blur(table [][]float64, weight float64) {
+// blurred returns the table with the same weight added to every option, which
+// lets a multiplicative step leave a deterministic row.
+func blurred(table [][]float64, weight float64) [][]float64 {
+	table = cloneTable(table)
 	for _, column := range table {
 		floats.AddConst(weight, column)
 	}
+	return table
 }
 
 // fromRows turns a public table into columns over the given layers. A table

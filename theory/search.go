@@ -18,9 +18,9 @@ const (
 	walksPerRound = 8
 	// baseWork is the work, in nanoseconds, given to a problem whose steps
 	// cost baseCost. Larger problems get more, up to mostWork.
-	baseWork, baseCost, mostWork = 4e8, 5e3, 3e9
-	// patience is the number of fruitless moves that ends a walk.
-	patience = 30
+	baseWork, baseCost, mostWork = 4e8, 5e3, 2e9
+	// sharedCost is the least cost of a step that is worth sharing among threads.
+	sharedCost = 5e5
 	// progress is the least gain, in nats, that counts as a new maximum.
 	progress = 1e-6
 	// startDoubt is goal.doubt during the search.
@@ -32,7 +32,16 @@ var (
 	rough  = precision{gain: 1e-6, quiet: 2, steps: 60}
 	fine   = precision{gain: 1e-10, quiet: 3, steps: 400}
 	exact  = precision{gain: 0, quiet: 12, steps: 20000}
+
+	searching = habits{move: (*walker).move, patience: 30, trial: rough, keep: fine}
 )
+
+// habits say how thorough a walk is.
+type habits struct {
+	move        func(*walker, *plan) *plan
+	patience    int       // The number of fruitless moves that ends it.
+	trial, keep precision // Of the climb after each move, and after a promising one.
+}
 
 // A search holds what all its walks share.
 type search struct {
@@ -41,18 +50,19 @@ type search struct {
 	settings Settings
 	target   goal
 	// root is the plan with one state, and the policy if that is fixed.
-	root    *plan
-	cost    int // Of a step with every state in use.
-	budget  int
-	walkers []*walker
-	team    *parallel.Team // Of the walkers.
+	root       *plan
+	cost       int // Of a step with every state in use.
+	budget     int
+	evaluators []*evaluator // By worker of team.
+	team       *parallel.Team
 }
 
 // A walker is one thread of a search.
 type walker struct {
 	*search
-	e   *evaluator
-	rng *rand.Rand
+	target goal // Its own, since a curve has several at once.
+	e      *evaluator
+	rng    *rand.Rand
 }
 
 func newSearch(ctx context.Context, pr *problem, s Settings) *search {
@@ -73,13 +83,13 @@ func newSearch(ctx context.Context, pr *problem, s Settings) *search {
 
 	// Large tables are shared among the threads, and small ones get a walk each.
 	team := parallel.NewTeam(runtime.GOMAXPROCS(0))
-	if pr.nodes > 4*job || sr.walks() == 1 {
-		sr.walkers = []*walker{{search: sr, e: newEvaluator(ctx, pr, team)}}
+	if pr.nodes > 4*job || sr.walks() == 1 && sr.cost > sharedCost {
+		sr.evaluators = []*evaluator{newEvaluator(ctx, pr, team)}
 		return sr
 	}
 	sr.team = team
 	for range team.Workers() {
-		sr.walkers = append(sr.walkers, &walker{search: sr, e: newEvaluator(ctx, pr, nil)})
+		sr.evaluators = append(sr.evaluators, newEvaluator(ctx, pr, nil))
 	}
 	return sr
 }
@@ -87,18 +97,21 @@ func newSearch(ctx context.Context, pr *problem, s Settings) *search {
 // walks returns the number of walks in a round.
 func (sr *search) walks() int { return max(1, min(walksPerRound, sr.budget/(1000*sr.cost))) }
 
-// each runs numbered tasks on the walkers, each with its own random stream.
+// walker returns a thread's walker, aimed at the target and with the task's own
+// random stream.
+func (sr *search) walker(worker, task int) *walker {
+	rng := rand.New(rand.NewPCG(sr.settings.Seed, uint64(task)*0x9e3779b97f4a7c15))
+	return &walker{search: sr, target: sr.target, e: sr.evaluators[worker], rng: rng}
+}
+
+// each runs count tasks in parallel, with the random streams from first on.
 func (sr *search) each(first, count int, do func(w *walker, task int)) {
-	sr.team.For(count, func(worker, task int) {
-		w := sr.walkers[worker]
-		w.rng = rand.New(rand.NewPCG(sr.settings.Seed, uint64(first+task)*0x9e3779b97f4a7c15))
-		do(w, task)
-	})
+	sr.team.For(count, func(worker, task int) { do(sr.walker(worker, first+task), task) })
 }
 
 func (sr *search) spent() (work, evaluations int) {
-	for _, w := range sr.walkers {
-		work, evaluations = work+w.e.work, evaluations+w.e.evaluations
+	for _, e := range sr.evaluators {
+		work, evaluations = work+e.work, evaluations+e.evaluations
 	}
 	return work, evaluations
 }
@@ -108,9 +121,11 @@ func (sr *search) run(warm *plan) *plan {
 	var best *plan
 	count := sr.walks()
 	starts, sinceProgress, repeats := 0, 0, 0
+	before, _ := sr.spent()
 	for round := 0; ; round++ {
 		work, _ := sr.spent()
-		settled := float64(sinceProgress) >= 16*sr.settings.Effort && float64(repeats) >= 6*sr.settings.Effort
+		work -= before
+		settled := float64(sinceProgress) >= 32*sr.settings.Effort && float64(repeats) >= 8*sr.settings.Effort
 		if round > 0 && (work >= sr.budget || settled || sr.ctx.Err() != nil) {
 			return best
 		}
@@ -120,11 +135,11 @@ func (sr *search) run(warm *plan) *plan {
 			limit := w.e.work + allowance
 			switch {
 			case task == 0 && round == 0 && warm != nil:
-				found[task] = w.walk(w.settle(warm, sr.target, rough), limit)
+				found[task] = w.walk(w.settle(warm, sr.target, rough), searching, limit)
 			case task == count-1 && best != nil && (count > 1 || round%2 == 1):
-				found[task] = w.walk(best, limit)
+				found[task] = w.walk(best, searching, limit)
 			default:
-				found[task] = w.walk(w.sprout(starts+task), limit)
+				found[task] = w.walk(w.sprout(starts+task), searching, limit)
 			}
 		})
 		starts += count
@@ -152,55 +167,38 @@ func (sr *search) prefers(pl, other *plan) bool {
 }
 
 // walk disturbs and climbs until it runs out of patience, or its work reaches limit.
-func (w *walker) walk(best *plan, limit int) *plan {
-	best = w.simplify(w.settle(best, w.target, fine), fine)
-	for failures := 0; failures < patience && w.e.work < limit && w.ctx.Err() == nil; failures++ {
-		trial := w.settle(w.move(best), w.target, rough)
-		if trial.objective < best.objective+level && (trial.objective < best.objective-100*progress || len(trial.model) >= len(best.model) && trial.converged) {
+func (w *walker) walk(best *plan, h habits, limit int) *plan {
+	best = w.simplify(w.settle(best, w.target, h.keep), h.keep)
+	for failures := 0; failures < h.patience && w.e.work < limit && w.ctx.Err() == nil; failures++ {
+		trial := w.settle(h.move(w, best), w.target, h.trial)
+		// A trial that is slightly behind may still win, by climbing on or by
+		// doing as well with fewer states.
+		promising := !trial.converged || len(trial.model) < len(best.model)
+		if lead := trial.objective - best.objective; lead < -1e-4 || lead < h.keep.gain && !promising {
 			continue
 		}
-		if trial = w.settle(trial, w.target, fine); !w.prefers(trial, best) {
+		if trial = w.settle(trial, w.target, h.keep); !w.prefers(trial, best) {
 			continue
 		}
-		if trial.objective > best.objective+progress {
-			failures = 0
+		if trial.objective > best.objective+max(progress, 10*h.keep.gain) {
+			failures = -1
 		}
-		best = w.simplify(trial, fine)
+		best = w.simplify(trial, h.keep)
 	}
 	return best
 }
 
-// settle returns the plan that pl leads to under g.
+// settle returns the plan that pl leads to under g, in steps that the budget allows.
 func (w *walker) settle(pl *plan, g goal, until precision) *plan {
-	e := w.e
-	until.steps = min(until.steps, max(100, w.budget/(2*w.cost)))
-	accuracy := markov.Rough
-	if until.gain <= fine.gain {
-		accuracy = markov.Full
-	}
-	e.begin(pl, g, accuracy)
-	if g.myopic && !g.fixedPolicy {
-		pl = e.snapshot(e.drift(until))
-	} else {
-		pl = e.snapshot(e.climb(until))
-	}
-	if e.tracking() && accuracy == markov.Full {
-		// A tracked distribution may linger where the plan no longer goes.
-		e.load(pl, g)
-		pl = e.snapshot(pl.converged && e.accurate)
-	}
-	return pl
+	until.steps = min(until.steps, max(250, w.budget/(2*w.cost)))
+	return w.e.settle(pl, g, until)
 }
 
-// finish polishes the winner of a search and returns its result.
-func (w *walker) finish(best *plan) *Result {
-	best = w.simplify(w.settle(best, w.target, exact), exact)
+// finish polishes the winner of a search and returns its result, and itself.
+func (w *walker) finish(best *plan, until precision) (*Result, *plan) {
+	best = w.simplify(w.settle(best, w.target, until), until)
 	if w.target.stateSwaysPolicy {
 		best = w.boltzmann(best)
 	}
-	result := w.e.describe(w.ordered(best), w.target)
-	if !best.converged {
-		result.Status = IterationLimit
-	}
-	return result
+	return w.e.describe(w.ordered(best), w.target), best
 }

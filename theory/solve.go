@@ -16,16 +16,28 @@ func Solve(ctx context.Context, p *Process, s Settings) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	best := sr.enumerate()
-	if best == nil {
-		best = sr.run(sr.warmStart())
-	}
-	result := sr.walkers[0].finish(best)
-	_, result.Iterations = sr.spent()
-	if err := ctx.Err(); err != nil {
+	result, _ := sr.solve(sr.warmStart())
+	if err := sr.conclude(result); err != nil {
 		return nil, err
 	}
 	return result, nil
+}
+
+// solve searches at the target, starting from warm too unless that is nil.
+func (sr *search) solve(warm *plan) (*Result, *plan) {
+	best := sr.enumerate()
+	if best == nil {
+		best = sr.run(warm)
+	}
+	return sr.walker(0, 0).finish(best, exact)
+}
+
+// conclude records the work done, unless it was cut short.
+func (sr *search) conclude(results ...*Result) error {
+	for _, r := range results {
+		_, r.Iterations = sr.spent()
+	}
+	return sr.ctx.Err()
 }
 
 // prepare checks the input and sets up its search.
@@ -56,7 +68,7 @@ func prepare(ctx context.Context, p *Process, s Settings) (*search, error) {
 	}
 	sr.root = pr.planOf(&Agent{Policy: policy}, 1)
 	if s.Policy == Boltzmann {
-		sr.root = sr.walkers[0].boltzmann(sr.root)
+		sr.root = sr.walker(0, 0).boltzmann(sr.root)
 	}
 	return sr, nil
 }
@@ -85,8 +97,28 @@ func (sr *search) warmStart() *plan {
 			pl.policy[a] = slices.Repeat(column, sr.layers(len(pl.model)))
 		}
 	}
-	sr.target.loosen(pl, 1e-6)
-	return pl
+	return sr.target.loosened(pl, 1e-6)
+}
+
+// Climb returns what the agent becomes in at most the given number of steps,
+// none of which lowers F, or of myopic steps if s.Policy is [Myopic]. Unlike
+// [Solve] it stays at the nearest maximum, and keeps the states as they are.
+// Of the other settings it reads Lambda, Mu and Future.
+func Climb(ctx context.Context, p *Process, agent Agent, s Settings, steps int) (*Result, error) {
+	e, pl, err := evaluatorFor(p, agent, s)
+	if err != nil {
+		return nil, err
+	}
+	e.ctx = ctx
+	g, until := goal{lambda: s.Lambda, mu: s.Mu, fixedPolicy: p.Actions == 1, myopic: s.Policy == Myopic}, exact
+	until.steps = steps
+	pl = e.settle(pl, g, until)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	result := e.describe(pl, g)
+	result.Iterations = e.evaluations
+	return result, nil
 }
 
 // Evaluate returns the exact figures of an agent in p, keeping its states as
@@ -97,6 +129,7 @@ func Evaluate(p *Process, agent Agent, s Settings) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	pl.converged = true
 	result := e.describe(pl, goal{lambda: s.Lambda, mu: s.Mu})
 	result.Iterations = 1
 	return result, nil

@@ -21,7 +21,7 @@ func (w *walker) sprout(number int) *plan {
 		g = w.heated()
 		states = max(1+w.rng.IntN(w.maxStates), 1+w.rng.IntN(w.maxStates))
 		if !g.fixedPolicy {
-			w.drawPolicy(pl.policy)
+			pl.policy = w.drawPolicy()
 		}
 	}
 	// Holding the policy while the model grows keeps the starts unlike.
@@ -68,9 +68,9 @@ func (w *walker) cool(pl *plan, g goal) *plan {
 	}
 }
 
-// drawPolicy sets a random policy of one of several kinds.
-func (w *walker) drawPolicy(policy [][]float64) {
-	kind := w.rng.IntN(4)
+// drawPolicy returns a random policy of one of several kinds.
+func (w *walker) drawPolicy() [][]float64 {
+	policy, kind := newTable(w.actions, w.records), w.rng.IntN(4)
 	low, high := w.rng.IntN(w.actions), w.rng.IntN(w.actions)
 	var score []float64
 	if kind == 0 {
@@ -87,12 +87,12 @@ func (w *walker) drawPolicy(policy [][]float64) {
 			setRow(policy, row, w.rng.IntN(w.actions))
 		}
 	}
-	blur(policy, []float64{0.003, 0.03, 0.3}[w.rng.IntN(3)])
+	return blurred(policy, []float64{0.003, 0.03, 0.3}[w.rng.IntN(3)])
 }
 
 // lossless reports whether the best model is known: a state for each record.
-func (sr *search) lossless() bool {
-	return sr.target.lambda == 0 && !sr.recursive && sr.maxStates == sr.records
+func (w *walker) lossless() bool {
+	return w.target.lambda == 0 && !w.recursive && w.maxStates == w.records
 }
 
 func (pr *problem) identity() [][]float64 {
@@ -109,7 +109,7 @@ func (sr *search) enumerate() *plan {
 	g := sr.target
 	g.fixedModel = true
 	switch {
-	case !sr.lossless():
+	case !sr.walker(0, 0).lossless():
 		return nil
 	case g.fixedPolicy:
 		return &plan{model: sr.identity(), policy: sr.root.policy}
@@ -215,7 +215,7 @@ func (w *walker) imitate(pl *plan, states int) *plan {
 			}
 		}
 	}
-	blur(out.model, 1e-9)
+	out.model = blurred(out.model, 1e-9)
 	return out
 }
 

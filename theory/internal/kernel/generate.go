@@ -5,7 +5,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -13,12 +12,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/perturb/perturb/theory/internal/kernel/series"
-)
-
-const (
-	vectors    = 4
-	vectorSize = 32
-	lanes      = 16
 )
 
 func main() {
@@ -31,109 +24,13 @@ func main() {
 	Generate()
 }
 
-func begin(name, signature string) {
-	TEXT(name, NOSPLIT, signature)
-	Pragma("noescape")
-}
-
-func end() {
-	VZEROUPPER()
-	RET()
-}
-
-func integer(name string) reg.Register { return Load(Param(name), GP64()) }
-
-// stride loads a count of float64s as a count of bytes.
-func stride(name string) reg.Register {
-	r := integer(name)
-	SHLQ(Imm(3), r)
-	return r
-}
-
-func clone(r reg.Register) reg.Register {
-	c := GP64()
-	MOVQ(r, c)
-	return c
-}
-
-func at(base reg.Register, vector int) Mem { return Mem{Base: base, Disp: vector * vectorSize} }
-
-func group() (g [vectors]reg.VecVirtual) {
-	for i := range g {
-		g[i] = YMM()
-	}
-	return g
-}
-
-// repeat emits body count times, for a positive count.
-func repeat(label string, count reg.Register, body func()) {
-	left := clone(count)
-	Label(label)
-	body()
-	DECQ(left)
-	JNZ(LabelRef(label))
-}
-
-// downRows emits body for each group of rows, moving the pointers along.
-func downRows(rows reg.Register, pointers []reg.Register, body func()) {
-	left := clone(rows)
-	Label("rows")
-	body()
-	for _, p := range pointers {
-		ADDQ(U32(vectors*vectorSize), p)
-	}
-	SUBQ(Imm(lanes), left)
-	JNZ(LabelRef("rows"))
-}
-
-var constants = map[uint64]Mem{}
-
-// bits returns a vector in memory with x in every lane.
-func bits(x uint64) Mem {
-	if _, ok := constants[x]; !ok {
-		constants[x] = GLOBL(fmt.Sprintf("c%016x", x), RODATA|NOPTR)
-		for i := range 4 {
-			DATA(8*i, U64(x))
-		}
-	}
-	return constants[x]
-}
-
-func number(x float64) Mem { return bits(math.Float64bits(x)) }
-
-func load(m Mem) reg.VecVirtual {
-	y := YMM()
-	VMOVUPD(m, y)
-	return y
-}
-
-// accumulate emits sums that start from first, or from base if the parameter
-// add is set, are extended by terms, and are stored in dst.
-func accumulate(dst, base reg.Register, first reg.VecVirtual, terms func([vectors]reg.VecVirtual)) {
-	sum := group()
-	for _, s := range sum {
-		VMOVAPD(first, s)
-	}
-	add := Load(Param("add"), GP8())
-	TESTB(add, add)
-	JZ(LabelRef("fresh"))
-	for i, s := range sum {
-		VMOVUPD(at(base, i), s)
-	}
-	Label("fresh")
-	terms(sum)
-	for i, s := range sum {
-		VMOVUPD(s, at(dst, i))
-	}
-}
-
 func mix() {
 	begin("mixVector", "func(dst *float64, rows int, offset float64, src *float64, stride int, coef *float64, count int, add bool)")
 	dst, src, step, coef, count := integer("dst"), integer("src"), stride("stride"), integer("coef"), integer("count")
 	offset := YMM()
 	VBROADCASTSD(Load(Param("offset"), XMM()), offset)
 	downRows(integer("rows"), []reg.Register{dst, src}, func() {
-		accumulate(dst, dst, offset, func(sum [vectors]reg.VecVirtual) {
+		accumulate(dst, dst, offset, func(sum vectorGroup) {
 			column, next := clone(src), clone(coef)
 			repeat("columns", count, func() {
 				c := YMM()
@@ -154,7 +51,7 @@ func products() {
 	dst, a, aStep, b, bStep, count := integer("dst"), integer("a"), stride("aStride"), integer("b"), stride("bStride"), integer("count")
 	zero := load(number(0))
 	downRows(integer("rows"), []reg.Register{dst, a, b}, func() {
-		accumulate(dst, dst, zero, func(sum [vectors]reg.VecVirtual) {
+		accumulate(dst, dst, zero, func(sum vectorGroup) {
 			x, y := clone(a), clone(b)
 			repeat("columns", count, func() {
 				for i, s := range sum {
@@ -205,7 +102,7 @@ func sparse() {
 	zero := load(number(0))
 	downRows(integer("rows"), []reg.Register{dst, base}, func() {
 		ADDQ(Imm(4), ends)
-		accumulate(dst, base, zero, func(sum [vectors]reg.VecVirtual) {
+		accumulate(dst, base, zero, func(sum vectorGroup) {
 			// Plain loads beat VGATHERDPD, which is microcoded on many processors.
 			pair := func(lane int, into reg.Register) {
 				both, low := GP64(), GP64()
@@ -234,44 +131,49 @@ func sparse() {
 func softmax() {
 	begin("softmaxVector", "func(p *float64, stride int, logits *float64, rows, count int)")
 	p, step, logits, logitStep, count := integer("p"), stride("stride"), integer("logits"), stride("rows"), integer("count")
-	across := func(label string, body func(i int, p, logit Mem)) {
+	across := func(label string, body func(p, logit reg.Register)) {
 		a, b := clone(p), clone(logits)
 		repeat(label, count, func() {
-			for i := range vectors {
-				body(i, at(a, i), at(b, i))
-			}
+			body(a, b)
 			ADDQ(step, a)
 			ADDQ(logitStep, b)
 		})
 	}
+	local := AllocLocal(vectors * vectorSize)
 	downRows(integer("rows"), []reg.Register{p, logits}, func() {
-		top, sum := group(), group()
-		for i := range vectors {
-			VMOVUPD(at(logits, i), top[i])
-			VXORPD(sum[i], sum[i], sum[i])
-		}
-		across("greatest", func(i int, _, logit Mem) { VMAXPD(logit, top[i], top[i]) })
-		across("exponentials", func(i int, p, logit Mem) {
-			x := load(logit)
-			VSUBPD(top[i], x, x)
-			VMAXPD(number(series.Floor), x, x)
-			VMOVUPD(x, logit)
-			e := exp(x)
-			VMOVUPD(e, p)
-			VADDPD(e, sum[i], sum[i])
+		top, sum := loadGroup(logits), group()
+		across("greatest", func(_, logit reg.Register) {
+			each(func(i int) { VMAXPD(at(logit, i), top[i], top[i]) })
 		})
-		var scale, shift [vectors]reg.VecVirtual
-		for i := range vectors {
-			scale[i] = load(number(1))
-			VDIVPD(sum[i], scale[i], scale[i])
-			shift[i] = ln(sum[i])
-		}
-		across("normalise", func(i int, p, logit Mem) {
-			e, x := YMM(), load(logit)
-			VMULPD(p, scale[i], e)
-			VMOVUPD(e, p)
-			VSUBPD(shift[i], x, x)
-			VMOVUPD(x, logit)
+		each(func(i int) {
+			VMOVUPD(top[i], local.Offset(i*vectorSize))
+			VXORPD(sum[i], sum[i], sum[i])
+		})
+		across("exponentials", func(p, logit reg.Register) {
+			x := loadGroup(logit)
+			each(func(i int) {
+				VSUBPD(local.Offset(i*vectorSize), x[i], x[i])
+				VMAXPD(number(series.Floor), x[i], x[i])
+				VMOVUPD(x[i], at(logit, i))
+			})
+			for i, e := range exp(x, p) {
+				VADDPD(e, sum[i], sum[i])
+			}
+		})
+		each(func(i int) {
+			scale := load(number(1))
+			VDIVPD(sum[i], scale, scale)
+			VMOVUPD(scale, local.Offset(i*vectorSize))
+		})
+		shift := ln(sum)
+		across("normalise", func(p, logit reg.Register) {
+			each(func(i int) {
+				e, x := load(at(p, i)), load(at(logit, i))
+				VMULPD(local.Offset(i*vectorSize), e, e)
+				VMOVUPD(e, at(p, i))
+				VSUBPD(shift[i], x, x)
+				VMOVUPD(x, at(logit, i))
+			})
 		})
 	})
 	end()
@@ -281,51 +183,64 @@ func log() {
 	begin("logVector", "func(dst, src *float64, rows int)")
 	dst, src := integer("dst"), integer("src")
 	downRows(integer("rows"), []reg.Register{dst, src}, func() {
-		for i := range vectors {
-			x := load(at(src, i))
-			VMAXPD(number(series.Tiny), x, x)
-			VMOVUPD(ln(x), at(dst, i))
+		x := loadGroup(src)
+		each(func(i int) { VMAXPD(number(series.Tiny), x[i], x[i]) })
+		for i, y := range ln(x) {
+			VMOVUPD(y, at(dst, i))
 		}
 	})
 	end()
 }
 
-// exp overwrites x.
-func exp(x reg.VecVirtual) reg.VecVirtual {
-	rounded, k := load(number(series.Round)), YMM()
-	VFMADD231PD(number(math.Log2E), x, rounded)
-	VSUBPD(number(series.Round), rounded, k)
-	VFMADD231PD(number(-series.Ln2High), k, x)
-	VFMADD231PD(number(-series.Ln2Low), k, x)
+// exp overwrites x, and both returns its result and stores it at out.
+func exp(x vectorGroup, out reg.Register) vectorGroup {
+	each(func(i int) {
+		rounded, k := load(number(series.Round)), YMM()
+		VFMADD231PD(number(math.Log2E), x[i], rounded)
+		VSUBPD(number(series.Round), rounded, k)
+		VFMADD231PD(number(-series.Ln2High), k, x[i])
+		VFMADD231PD(number(-series.Ln2Low), k, x[i])
+		VPSLLQ(Imm(52), rounded, rounded)
+		VMOVUPD(rounded, at(out, i))
+	})
 	e := horner(series.Exp[:], x)
-	VPSLLQ(Imm(52), rounded, rounded)
-	VPADDQ(rounded, e, e)
+	each(func(i int) {
+		VPADDQ(at(out, i), e[i], e[i])
+		VMOVUPD(e[i], at(out, i))
+	})
 	return e
 }
 
 // ln overwrites x.
-func ln(x reg.VecVirtual) reg.VecVirtual {
-	k, s := YMM(), YMM()
-	VPADDQ(bits(series.OneBits-series.RootHalfBits), x, x)
-	// AVX2 cannot convert a 64-bit integer, but it can make it the fraction of 2^52.
-	VPSRLQ(Imm(52), x, k)
-	VPOR(number(1<<52), k, k)
-	VSUBPD(number(1<<52+1023), k, k)
-	VMULPD(number(math.Ln2), k, k)
-	VPAND(bits(series.MantissaBits), x, x)
-	VPADDQ(bits(series.RootHalfBits), x, x)
-	VSUBPD(number(1), x, s)
-	VADDPD(number(1), x, x)
-	VDIVPD(x, s, s)
-	VMULPD(s, s, x)
-	VFMADD231PD(horner(series.Log[:], x), s, k)
-	return k
+func ln(x vectorGroup) vectorGroup {
+	s, exponents := group(), AllocLocal(vectors*vectorSize)
+	each(func(i int) {
+		k := YMM()
+		VPADDQ(bits(series.OneBits-series.RootHalfBits), x[i], x[i])
+		// AVX2 cannot convert a 64-bit integer, but it can make it the fraction of 2^52.
+		VPSRLQ(Imm(52), x[i], k)
+		VPOR(number(1<<52), k, k)
+		VSUBPD(number(1<<52+1023), k, k)
+		VMULPD(number(math.Ln2), k, k)
+		VMOVUPD(k, exponents.Offset(i*vectorSize))
+		VPAND(bits(series.MantissaBits), x[i], x[i])
+		VPADDQ(bits(series.RootHalfBits), x[i], x[i])
+		VSUBPD(number(1), x[i], s[i])
+		VADDPD(number(1), x[i], x[i])
+		VDIVPD(x[i], s[i], s[i])
+		VMULPD(s[i], s[i], x[i])
+	})
+	sum := horner(series.Log[:], x)
+	each(func(i int) { VFMADD213PD(exponents.Offset(i*vectorSize), s[i], sum[i]) })
+	return sum
 }
 
-func horner(coef []float64, x reg.VecVirtual) reg.VecVirtual {
-	sum := load(number(coef[0]))
+// horner advances the four sums together, as each waits on its own last step.
+func horner(coef []float64, x vectorGroup) (sum vectorGroup) {
+	each(func(i int) { sum[i] = load(number(coef[0])) })
 	for _, c := range coef[1:] {
-		VFMADD213PD(number(c), x, sum)
+		term := load(number(c))
+		each(func(i int) { VFMADD213PD(term, x[i], sum[i]) })
 	}
 	return sum
 }

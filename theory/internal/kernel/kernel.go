@@ -7,7 +7,7 @@
 // same places, so both give the same bits.
 package kernel
 
-//go:generate go run -modfile=../../../tools.mod generate.go -out vector_amd64.s -stubs vector_amd64.go -pkg kernel
+//go:generate go run -modfile=../../../tools.mod generate.go generate_emit.go -out vector_amd64.s -stubs vector_amd64.go -pkg kernel
 
 import "github.com/perturb/perturb/theory/internal/kernel/series"
 
