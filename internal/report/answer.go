@@ -45,6 +45,9 @@ func (r *report) answer(t *trial) []string {
 	var lead string
 	switch {
 	case e != nil:
+		if f != nil && f.Source == model.Fitted {
+			subject = fmt.Sprintf("The recording gives a model with %s. Fitted to the earlier rows alone, such a model", model.Count(len(f.States), "state"))
+		}
 		lead = fmt.Sprintf("%s predicts %s about %s, on %s that it never saw (95%% interval %s to %s).", subject, bits(e.PredictiveInformation),
 			object, model.Count(e.Steps, "step"), chart.Fixed(e.Interval[0], 3), chart.Fixed(e.Interval[1], 3))
 	case f != nil && r.dir.Manifest.Command == rundir.Solve:
@@ -93,7 +96,7 @@ func conduct(f *model.File) string {
 	var shares []string
 	usual := slices.DeleteFunc(heaviest(len(p), 4, func(a int) float64 { return p[a] }), func(a int) bool { return p[a] < 0.005 })
 	for _, a := range usual {
-		shares = append(shares, fmt.Sprintf("%s (%s)", name(f.Actions.Symbols[a]), model.Percent(p[a])))
+		shares = append(shares, fmt.Sprintf("%s\u00a0(%s)", name(f.Actions.Symbols[a]), model.Percent(p[a])))
 	}
 	mix := ""
 	if len(usual) > 0 {
@@ -157,7 +160,7 @@ func facts(t *trial) (list []fact) {
 	if f := t.file; f != nil {
 		add(f.Figures.PredictiveInformation, "predicted"+when(f.Source != model.Solved, " by the model's own claim"))
 		add(f.Figures.ModelComplexity, "model complexity")
-		if f.Actions.Size() > 1 {
+		if f.Actions.Size() > 1 && f.Source != model.Fitted {
 			add(f.Figures.PolicyComplexity, "policy complexity")
 		}
 		add(f.Figures.EntropyRate, "entropy rate")

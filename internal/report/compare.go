@@ -38,7 +38,7 @@ func (r *report) comparison(s *sweep, groups []*group) {
 		}
 		colour, known, objective := slices.Index(policies, policy), s.exact[g.trial], g.Estimate(summary.Objective)
 		solved, skipped = solved || known.figures != nil, skipped || known.skipped
-		bars.Rows = append(bars.Rows, describe(g.Settings))
+		bars.Rows = append(bars.Rows, label(g.Settings))
 		bar := chart.Bar{Value: g.score.Mean, Colour: colour, Reference: known.information()}
 		bar.Low, bar.High = g.scoreInterval()
 		bars.Panels[0].Bars = append(bars.Panels[0].Bars, bar)
@@ -99,15 +99,15 @@ func (r *report) tradeOff(s *sweep, file, key string, complexity summary.Figure,
 		slices.SortStableFunc(family, func(a, b *group) int { return cmp.Compare(numberAt(a, key), numberAt(b, key)) })
 		series := chart.Series{Joined: key != ""}
 		if _, others := split(family[0].Settings, key); len(shown) > 1 {
-			series.Name = describe(others)
+			series.Name = label(others)
 		}
-		every, label := len(family)*len(shown)/mostCurvePoints+1, ""
+		every, last := len(family)*len(shown)/mostCurvePoints+1, ""
 		for i := 0; i < len(family); i += every {
 			g := family[i]
 			p := chart.Point{X: g.Estimate(complexity).Mean, Y: g.score.Mean}
 			p.Low, p.High = g.scoreInterval()
-			if states := statesText(g.Estimate(summary.States).Mean); states != label {
-				p.Label, label = states, states
+			if states := statesText(g.Estimate(summary.States).Mean); states != last {
+				p.Label, last = states, states
 			}
 			series.Points = append(series.Points, p)
 		}
@@ -140,7 +140,7 @@ func (r *report) sweepLearning(s *sweep) {
 	groups := slices.Concat(best(list, mostCurves)...)
 	curves, longest, solved := &chart.Curves{X: learnedTitle, Y: heldOutTitle, Counts: true, Reference: exactName}, 0, false
 	for _, g := range groups {
-		series := chart.Series{Name: describe(g.Settings), Joined: true, Reference: s.exact[g.trial].information(), Points: r.meanRounds(g)}
+		series := chart.Series{Name: label(g.Settings), Joined: true, Reference: s.exact[g.trial].information(), Points: r.meanRounds(g)}
 		curves.Series, longest, solved = append(curves.Series, series), max(longest, len(series.Points)), solved || series.Reference != nil
 	}
 	if longest < 2 {

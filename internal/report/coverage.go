@@ -46,10 +46,7 @@ func (r *report) coverage(f *model.File) {
 		fmt.Sprintf("%s spends %s of its steps on them.", who, model.Percent(use)))
 
 	actions := heaviest(len(thinActions), mostPolicyActions, func(a int) float64 { return thinActions[a] })
-	labels, panel, most := []chart.Labels{{Title: "history"}, {Title: "share"}}, chart.Panel{Title: "times seen", Columns: []string{""}}, float64(least)
-	if acts {
-		panel.Title, panel.Columns = "tries of "+f.Actions.Name(), pick(f.Actions.Symbols, actions)
-	}
+	labels, panel, most := []chart.Labels{{Title: "history"}, {Title: "share"}}, chart.Panel{Title: "cases", Columns: actionNames(f, actions)}, float64(least)
 	for _, v := range shown {
 		labels[0].Texts = append(labels[0].Texts, f.Histories[v].Name)
 		labels[1].Texts = append(labels[1].Texts, model.Percent(f.Playable().Histories[v].Probability))
@@ -65,7 +62,7 @@ func (r *report) coverage(f *model.File) {
 		}
 		return 0.1 + 0.3*math.Log(tries/float64(least))/max(math.Log(most/float64(least)), 1)
 	}}
-	r.figure(coverageFigure, &chart.Heat{Labels: labels, Panels: []chart.Panel{panel}}, "Too little data",
+	r.figure(coverageFigure, &chart.Heat{Title: "cases of each history" + when(acts, ", by %s", f.Actions.Name()), Labels: labels, Panels: []chart.Panel{panel}}, "Too little data",
 		fmt.Sprintf("Orange cells have fewer than %d cases. The histories where that matters most come first, up to %d of them.", least, mostThinHistories),
 		historyNote(f), when(len(actions) < f.Actions.Size(), "Only %d of %s are shown.", len(actions), model.Count(f.Actions.Size(), "action")))
 }

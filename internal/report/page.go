@@ -32,6 +32,7 @@ const (
 	baselinesFigure     = "baselines"
 	statesFigure        = "states"
 	predictionsFigure   = "predictions"
+	futuresFigure       = "futures"
 	policyFigure        = "policy"
 	statePolicyFigure   = "policy-by-state"
 	proposalFigure      = "proposal"
@@ -43,7 +44,7 @@ const (
 
 var figureNames = []string{
 	comparisonFigure, tradeOffFigure, policyCostFigure, sweepLearningFigure, baselinesFigure, statesFigure, predictionsFigure,
-	policyFigure, statePolicyFigure, proposalFigure, stateProposalFigure, learningFigure, seriesFigure, coverageFigure,
+	futuresFigure, policyFigure, statePolicyFigure, proposalFigure, stateProposalFigure, learningFigure, seriesFigure, coverageFigure,
 }
 
 func figurePath(name string) string { return path.Join(FiguresDir, name+".svg") }
@@ -104,8 +105,13 @@ func (t *table) dropColumn(column int) {
 type figure struct {
 	Number               int
 	Path, Title, Caption string
-	Wide, Narrow         template.HTML
+	Wide, Narrow         drawing
 	chart                chart.Chart
+}
+
+type drawing struct {
+	SVG     template.HTML
+	Scrolls bool // It is wider than the page.
 }
 
 func (p *page) section(title string) { p.Sections = append(p.Sections, &section{Title: title}) }
@@ -133,10 +139,11 @@ func (p *page) draw() error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range p.figures {
-		for into, width := range map[*template.HTML]float64{&f.Wide: chart.Wide, &f.Narrow: chart.Narrow} {
+		for into, width := range map[*drawing]float64{&f.Wide: chart.Wide, &f.Narrow: chart.Narrow} {
 			group.Go(func() (err error) {
 				defer rescue(&err)
-				*into = template.HTML(chart.Render(f.chart, width).SVG(f.Title)) // Its text is escaped.
+				image := chart.Render(f.chart, width)
+				*into = drawing{template.HTML(image.SVG(f.Title)), image.Width > width+1} // Its text is escaped.
 				return nil
 			})
 		}
@@ -169,7 +176,7 @@ func (p *page) save(dir *rundir.Dir) error {
 	}
 	files := map[string][]byte{rundir.ReportFile: text}
 	for _, f := range p.figures {
-		files[f.Path] = []byte(f.Wide)
+		files[f.Path] = []byte(f.Wide.SVG)
 	}
 	if err := dir.WriteFiles(files); err != nil {
 		return err

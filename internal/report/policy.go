@@ -25,11 +25,12 @@ func (r *report) policy(f *model.File) {
 	if f.Source == model.Fitted {
 		r.section("The recorded actions")
 		r.say(fmt.Sprintf("The actions in the recording carry %s about the history.", bits(f.Figures.PolicyComplexity)))
-	} else {
-		r.section("The policy")
-		r.say(fmt.Sprintf("The policy uses %s of the history, at a price of μ = %s for each bit.", bits(f.Figures.PolicyComplexity), chart.Rounded(f.Settings.Mu, 6)),
-			fmt.Sprintf("Predictive information less both prices, the objective, is %s.", bits(f.Figures.Objective)))
+		r.statePolicy(f, &f.Solution, statePolicyFigure)
+		return
 	}
+	r.section("The policy")
+	r.say(fmt.Sprintf("The policy uses %s of the history, at a price of μ = %s for each bit.", bits(f.Figures.PolicyComplexity), chart.Rounded(f.Settings.Mu, 6)),
+		fmt.Sprintf("Predictive information less both prices, the objective, is %s.", bits(f.Figures.Objective)))
 	r.policyFigures(f, &f.Solution, policyFigure, statePolicyFigure)
 }
 
@@ -41,7 +42,7 @@ func (r *report) proposal(f *model.File) {
 	r.section("The next experiment")
 	r.say(fmt.Sprintf("Under the %s policy below, a model with %s should predict %s, where the recorded actions allow %s.",
 		name(p.Settings.Policy), model.Count(len(p.States), "state"), bits(p.Figures.PredictiveInformation), bits(f.Figures.PredictiveInformation)),
-		"That is a forecast, since no data were taken under it.", when(!p.Converged, "The search for it did not converge."),
+		"That is a forecast, since no data were taken under it. The states here are those of that model.", when(!p.Converged, "The search for it did not converge."),
 		when(f.Data != nil && f.Data.ShortenedDelays, "The delays were too long to follow, so it was found as if actions came back sooner."))
 	r.policyFigures(f, &p.Solution, proposalFigure, stateProposalFigure)
 }
@@ -70,20 +71,26 @@ func (r *report) policyFigures(f *model.File, s *model.Solution, byHistory, bySt
 	}
 	panels := policyPanels(f, s, rows, actions)
 	partial := covered < 0.999
-	r.figure(byHistory, &chart.Heat{Labels: labels, Panels: panels, Breaks: breaks}, "Which action follows which history",
+	r.figure(byHistory, &chart.Heat{Title: "by history and " + f.Actions.Name(), Labels: labels, Panels: panels, Breaks: breaks}, "Which action follows which history",
 		fmt.Sprintf("The first panel is the probability of each value of %s after a history.", name(f.Actions.Name())),
-		historyNote(f), "Histories are grouped by their likeliest state.",
 		when(len(panels) > 1, "The others are in bits. Exploration is how far the action's outcome is from the usual, and control how much of it the state fails to predict. "+
 			"Look-ahead is what the action gains (green) or loses (orange) through the histories that it leads to."),
 		when(len(panels) > 1 && s.Settings.Policy == "optimal", "The policy favours actions whose exploration, less control, plus look-ahead is large."),
 		when(len(panels) > 1 && s.Settings.Policy == "myopic", "This policy weighs exploration against control, and ignores look-ahead."),
+		historyNote(f), "Histories are grouped by their likeliest state.",
 		when(partial, "These are the %d likeliest of %s, and make up %s of the steps.", len(rows), histories(len(s.Histories)), model.Percent(covered)),
 		actionsNote(f, actions))
 	if covered < 0.9 {
-		states := shownStates(s)
-		r.figure(byState, &chart.Heat{Labels: stateLabels(pick(s.States, states)), Panels: policyPanels(f, s, averages(s, states), actions)},
-			"The same by state", "Each row is the mean over all the histories of a state.", statesNote(s))
+		r.statePolicy(f, s, byState)
 	}
+}
+
+func (r *report) statePolicy(f *model.File, s *model.Solution, file string) {
+	states, actions := shownStates(s), shownActions(s, mostPolicyActions)
+	heat := &chart.Heat{Title: "by state and " + f.Actions.Name(), Labels: stateLabels(pick(s.States, states)), Panels: policyPanels(f, s, averages(s, states), actions)}
+	r.figure(file, heat, "Which action goes with which state",
+		fmt.Sprintf("The probability of each value of %s%s, as the mean over all the histories of a state.", name(f.Actions.Name()), when(len(heat.Panels) > 1, ", and the terms in bits")),
+		statesNote(s), actionsNote(f, actions))
 }
 
 // historyNote says how to read the name of a history.

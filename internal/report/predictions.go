@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -17,7 +19,7 @@ const (
 	mostValues    = 32   // Of a variable.
 	mostCells     = 3000 // Over the panels of all actions.
 	mostActions   = 12
-	rareAction    = 0.01
+	rareAction    = 0.02 // Of an even share.
 )
 
 // The colours of heat maps, as series of package chart.
@@ -33,6 +35,14 @@ func probabilityScale() *chart.Scale { return chart.Linear(1, blue, twoDecimals)
 // shownActions returns the at most n most frequent actions.
 func shownActions(s *model.Solution, n int) []int {
 	return heaviest(len(s.ActionProbabilities), n, func(a int) float64 { return s.ActionProbabilities[a] })
+}
+
+// actionNames returns the titles of some actions' columns.
+func actionNames(f *model.File, actions []int) []string {
+	if f.Actions.Size() == 1 {
+		return []string{""}
+	}
+	return pick(f.Actions.Symbols, actions)
 }
 
 func actionsNote(f *model.File, shown []int) string {
@@ -121,35 +131,77 @@ func (r *report) predictions(f *model.File, shown []int) {
 		columns += min(v.Size(), mostValues)
 	}
 	actions := shownActions(&f.Solution, max(1, min(mostActions/min(len(variables), mostVariables), mostCells/(columns*len(states)))))
-	heat := &chart.Heat{Labels: stateLabels(states)}
-	var hasMeans, hasFaint, lacksValues bool
+	heat := &chart.Heat{Title: "probability of the next " + f.Observations.Name(), Labels: stateLabels(states)}
+	var means []chart.Panel
+	var hasFaint, lacksValues bool
 	for _, m := range marginals(f, states, actions) {
 		if m.hasMean() {
-			names := pick(f.Actions.Symbols, actions)
-			heat.Panels, hasMeans = append(heat.Panels, m.means([]string{""})), true
-			if acts {
-				heat.Panels[len(heat.Panels)-1].Columns = names
-			}
+			means = append(means, m.means(actionNames(f, actions)))
 		}
 		values := m.likeliestValues()
 		lacksValues = lacksValues || len(values) < m.Size()
 		for i, a := range actions {
-			panel := chart.Panel{Title: m.title(), Columns: pick(m.Values(), values), Scale: probabilityScale()}
+			panel := chart.Panel{Title: m.title(), Columns: pick(m.Values(), values), Scale: probabilityScale(), Faint: hardlyTake(states, a)}
 			if acts {
-				panel.Title = when(len(variables) > 1, "%s, ", m.Name()) + f.Actions.Name() + " = " + f.Actions.Symbols[a]
+				panel.Title = when(len(variables) > 1, "%s, ", m.Name()) + actionTitle(f, a)
 			}
-			for s, state := range states {
-				panel.Values, panel.Faint = append(panel.Values, pick(m.chances[s][i], values)), append(panel.Faint, state.Actions[a] < rareAction*f.ActionProbabilities[a] || state.Actions[a] < rareAction/float64(f.Actions.Size()))
+			for _, byAction := range m.chances {
+				panel.Values = append(panel.Values, pick(byAction[i], values))
 			}
 			heat.Panels, hasFaint = append(heat.Panels, panel), hasFaint || slices.Contains(panel.Faint, true)
 		}
 	}
+	heat.Panels = append(heat.Panels, means...)
 	r.figure(predictionsFigure, heat, "What each state predicts",
 		fmt.Sprintf("A row gives the probability of each next value of %s%s.", name(f.Observations.Name()), when(acts, ", with a panel for each action")),
-		when(hasMeans, "The purple panel is the mean next value%s.", when(acts, ", with a column for each action")),
+		when(len(means) > 0, "Purple is the mean next value%s.", when(acts, ", with a column for each action")),
 		when(hasFaint, "Pale rows are actions that the state hardly ever takes."),
-		when(f.Future > 1, "The states also differ in what they predict further ahead, which the model file holds."),
 		when(lacksValues, "Only the %d likeliest values are shown.", mostValues),
 		when(len(variables) > mostVariables, "Only the first %d of %d variables are shown.", mostVariables, len(variables)),
 		actionsNote(f, actions), statesNote(&f.Solution))
+	if f.Future > 1 {
+		r.futures(f, states, actions)
+	}
+}
+
+// futures shows the whole of what states predict, which may be all that tells them apart.
+func (r *report) futures(f *model.File, states []model.State, actions []int) {
+	shown := heaviest(f.Futures(), mostValues/2, func(z int) (sum float64) {
+		for _, state := range states {
+			for _, a := range actions {
+				sum += state.Probability * state.Actions[a] * state.Futures[a][z]
+			}
+		}
+		return sum
+	})
+	var columns []string
+	for _, z := range shown {
+		symbols := make([]string, f.Future)
+		for i := f.Future - 1; i >= 0; i, z = i-1, z/f.Observations.Size() {
+			symbols[i] = f.Observations.Symbols[z%f.Observations.Size()]
+		}
+		columns = append(columns, strings.Join(symbols, " "))
+	}
+	heat := &chart.Heat{Title: "probability of " + future(f), Labels: stateLabels(states)}
+	for _, a := range actions {
+		panel := chart.Panel{Title: cmp.Or(actionTitle(f, a), f.Observations.Name()), Columns: columns, Scale: probabilityScale(), Faint: hardlyTake(states, a)}
+		for _, state := range states {
+			panel.Values = append(panel.Values, pick(state.Futures[a], shown))
+		}
+		heat.Panels = append(heat.Panels, panel)
+	}
+	r.figure(futuresFigure, heat, "What each state predicts further ahead", "A column is a future, with its earliest value first.",
+		when(len(shown) < f.Futures(), "Only the %d likeliest of %s are shown.", len(shown), model.Count(f.Futures(), "future")))
+}
+
+// actionTitle names an action, unless it is the only one.
+func actionTitle(f *model.File, action int) string {
+	return when(f.Actions.Size() > 1, "%s = %s", f.Actions.Name(), f.Actions.Symbols[action])
+}
+
+func hardlyTake(states []model.State, action int) (faint []bool) {
+	for _, state := range states {
+		faint = append(faint, state.Actions[action]*float64(len(state.Actions)) < rareAction)
+	}
+	return faint
 }

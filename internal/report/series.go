@@ -56,7 +56,7 @@ func (r *report) timeSeries(t *trial) {
 	which := fmt.Sprintf("The start of round %d.", first.round)
 	switch {
 	case recorded:
-		which = "A stretch of the held-out part of the recording."
+		which = "These rows are from the later part of the recording."
 	case e.newest && first.round < last.round:
 		which = fmt.Sprintf("The newest steps, from rounds %d to %d.", first.round, last.round)
 	case e.newest:

@@ -92,13 +92,11 @@ func (r *report) composeSweep(ctx context.Context) {
 	r.detail(t)
 }
 
-// describe names some settings briefly, as in "optimal, λ = 0.01".
+// describe names some settings briefly, as in "policy = optimal, λ = 0.01".
 func describe(settings []summary.Setting) string {
 	var parts []string
 	for _, s := range settings {
 		switch key, value := strings.ToLower(s.Key), cut(s.Value, 40); key {
-		case policyKey:
-			parts = append(parts, value+when(len(settings) == 1, " policy"))
 		case "agent.lambda":
 			parts = append(parts, "λ = "+value)
 		case "agent.mu":
@@ -108,6 +106,15 @@ func describe(settings []summary.Setting) string {
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "all seeds")
+}
+
+// label is like describe, for a figure, where a policy's name speaks for itself.
+func label(settings []summary.Setting) string {
+	policy, others := split(settings, policyKey)
+	if policy == "" {
+		return describe(others)
+	}
+	return policy + when(len(others) > 0, ", %s", describe(others))
 }
 
 // split returns the value of one key, and the other settings.

@@ -78,8 +78,8 @@ func (a *axis) graduate(n float64, counts bool) {
 
 // spread graduates a horizontal axis of some length so that its labels stay apart.
 func (a *axis) spread(length float64, counts bool) {
-	a.graduate(length/45, counts)
-	a.graduate(length/max(45, a.labelWidth()+16), counts)
+	a.graduate(length/55, counts)
+	a.graduate(length/max(55, a.labelWidth()+16), counts)
 }
 
 func (a *axis) labelWidth() (widest float64) {

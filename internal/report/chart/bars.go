@@ -21,9 +21,6 @@ type Bar struct {
 	Reference        *float64 // A value to mark, or nil.
 }
 
-// Grey is the colour of a [Bar] that is there only for comparison.
-const Grey = -1
-
 func (c *Bars) draw(s *sheet) {
 	const gap, leastPanel = 14, 200
 	referenced := false
@@ -79,11 +76,7 @@ func (p *BarPanel) draw(s *sheet, f *frame, pitch float64) (bottom float64) {
 	for row, bar := range p.Bars {
 		y := f.Min.Y + float64(row+1)*pitch - 13
 		x := func(value float64) float64 { return f.at(value, 0).X }
-		colour := faded(muted, 0.45)
-		if bar.Colour != Grey {
-			colour = faded(hue(bar.Colour), 0.8)
-		}
-		s.block(colour, box(x(0), y-thickness/2, x(bar.Value)-x(0), thickness))
+		s.block(faded(hue(bar.Colour), 0.8), box(x(0), y-thickness/2, x(bar.Value)-x(0), thickness))
 		s.whisker(ink, xy(x(bar.Low), y), xy(x(bar.High), y))
 		if bar.Reference != nil {
 			s.line(dashed(ink, 1.4), xy(x(*bar.Reference), y-11.5), xy(x(*bar.Reference), y+11.5))

@@ -41,7 +41,15 @@ const Colours = len(hues)
 // hues are of middling lightness, so that they serve on light and on dark.
 var hues = [...]uint32{0x2F7ED8, 0xE8762C, 0x2A9D6F, 0xA070E0, 0xD9485F, 0x22AFC2, 0xB8960F, 0x94826F}
 
-func hue(series int) color.NRGBA { return rgb(hues[series%Colours]) }
+// Grey stands in place of a series, for what belongs to none.
+const Grey = -1
+
+func hue(series int) color.NRGBA {
+	if series == Grey {
+		return rgb(0x8B949E)
+	}
+	return rgb(hues[series%Colours])
+}
 
 func rgb(v uint32) color.NRGBA { return color.NRGBA{uint8(v >> 16), uint8(v >> 8), uint8(v), 0xFF} }
 

@@ -26,7 +26,7 @@ type Series struct {
 type Point struct {
 	X, Y, Low, High float64
 	Label           string // It is left out where it has no room.
-	Hollow          bool
+	Hollow          bool   // A line joins only the points that are like its first.
 }
 
 func (c *Curves) draw(s *sheet) {
@@ -89,7 +89,9 @@ func (c *Series) drawLines(s *sheet, f *frame, colour int, room *crowd) {
 	}
 	var path []r2.Vec
 	for _, p := range c.Points {
-		path = append(path, f.at(p.X, p.Y))
+		if p.Hollow == c.Points[0].Hollow {
+			path = append(path, f.at(p.X, p.Y))
+		}
 	}
 	s.line(solid(hue(colour), 1.8), path...)
 	room.addLine(path...)

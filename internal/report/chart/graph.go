@@ -2,7 +2,6 @@ package chart
 
 import (
 	"cmp"
-	"image/color"
 	"math"
 	"slices"
 
@@ -104,13 +103,13 @@ func (g *Graph) extent(s *sheet) (whole, area r2.Box) {
 	for _, e := range g.Edges {
 		lines, loops = max(lines, len(e.Label)), loops || e.From == e.To
 	}
-	if n > mostOnRing || n > 4 && lines > 0 {
+	if n > 12 || n > 4 && lines > 1 {
 		s.width = max(s.width, 540)
 	}
 	if n > 20 {
 		s.width = max(s.width, Wide-2*margin)
 	}
-	edge := xy(nodeRadius+14, nodeRadius+14+labelLine*float64(lines))
+	edge := xy(nodeRadius+10, nodeRadius+14+labelLine*float64(lines))
 	if loops {
 		edge = r2.Add(edge, xy(loopReach-8, loopReach-12))
 	}
@@ -190,22 +189,15 @@ func loop(places []r2.Vec, node int, middle r2.Vec, room *crowd) arrow {
 	return a
 }
 
-func (e *Edge) colour() color.NRGBA {
-	if e.Colour == Grey {
-		return muted
-	}
-	return hue(e.Colour)
-}
-
 func (e *Edge) draw(s *sheet, a arrow) {
 	width := 0.7 + 2.5*e.Weight
 	tip, base := a[3], toward(a[3], a[2], 6+1.5*width)
 	var path vg.Path
 	path.Move(point(a[0]))
 	path.CubeTo(point(a[1]), point(a[2]), point(base))
-	s.stroke(solid(e.colour(), width), path)
+	s.stroke(solid(hue(e.Colour), width), path)
 	back := r2.Scale(0.42, r2.Sub(base, tip))
-	s.fill(e.colour(), polyline([]r2.Vec{tip, r2.Add(base, xy(back.Y, -back.X)), r2.Add(base, xy(-back.Y, back.X))}))
+	s.fill(hue(e.Colour), polyline([]r2.Vec{tip, r2.Add(base, xy(back.Y, -back.X)), r2.Add(base, xy(-back.Y, back.X))}))
 }
 
 func (e *Edge) drawLabel(s *sheet, a arrow, room *crowd) {
@@ -229,7 +221,7 @@ func (e *Edge) drawLabel(s *sheet, a arrow, room *crowd) {
 		return
 	}
 	s.block(paper, b)
-	s.stroke(solid(e.colour(), 0.7), rectangle(b).Path())
+	s.stroke(solid(hue(e.Colour), 0.7), rectangle(b).Path())
 	for i, line := range lines {
 		s.text(small, xy(b.Center().X, b.Min.Y+2+(float64(i)+0.5)*labelLine), centre, line)
 	}
@@ -238,7 +230,7 @@ func (e *Edge) drawLabel(s *sheet, a arrow, room *crowd) {
 func (n *Node) draw(s *sheet, at r2.Vec) {
 	outline := circle(at, nodeRadius)
 	s.fill(paper, outline)
-	s.fill(faded(muted, 0.06+0.24*n.Weight), outline)
+	s.fill(faded(hue(Grey), 0.08+0.35*n.Weight), outline)
 	s.stroke(solid(muted, 1.2), outline)
 	s.text(heading, xy(at.X, at.Y-7), centre, heading.clip(n.Name, 2*nodeRadius-8))
 	s.text(small, xy(at.X, at.Y+7), centre, n.Note)

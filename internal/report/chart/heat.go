@@ -9,6 +9,7 @@ import (
 // Heat is several heat maps over the same rows. They stand side by side as far
 // as the width allows.
 type Heat struct {
+	Title  string   // It says what the columns and the values are.
 	Labels []Labels // They stand to the left of the rows.
 	Panels []Panel
 	// Breaks are the rows before which there is a gap.
@@ -111,13 +112,17 @@ func (c *Heat) draw(s *sheet) {
 		bands[len(bands)-1] = append(bands[len(bands)-1], panel)
 	}
 	stretch := 1.7
+	title := body.clip(c.Title, s.width)
+	s.text(body, xy(0, s.y+6), left, title)
+	s.y += 24
 	for _, band := range bands {
 		gaps, cells := panelGap*float64(len(band)-1), 0.0
 		for _, panel := range band {
 			cells += panel.width()
 		}
-		stretch, s.width = min(stretch, max(1, (room-gaps)/cells)), max(s.width, indent+gaps+cells)
+		stretch = min(stretch, max(1, (room-gaps)/cells))
 	}
+	s.width = body.width(title) // The bands widen it to what they take.
 	for i, band := range bands {
 		if i > 0 {
 			s.y += 16
@@ -166,7 +171,7 @@ func (c *Heat) drawBand(s *sheet, labels []Labels, band []laidPanel) {
 		}
 		x += panel.width() + panelGap
 	}
-	s.y = end
+	s.width, s.y = max(s.width, x-panelGap), end
 }
 
 // turned reports whether the columns' names are too wide to stand level.

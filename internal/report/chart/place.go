@@ -44,7 +44,7 @@ func (g *Graph) embed() []r2.Vec {
 func (g *Graph) place(area r2.Box) []r2.Vec {
 	places := g.embed()
 	if len(places) <= mostOnRing {
-		return ring(places, area)
+		return g.ring(places, area)
 	}
 	fitInto(places, area)
 	size := area.Size()
@@ -63,8 +63,9 @@ func (g *Graph) place(area r2.Box) []r2.Vec {
 	return places
 }
 
-// ring spaces the nodes evenly on an ellipse, in the order of their bearings.
-func ring(places []r2.Vec, area r2.Box) []r2.Vec {
+// ring spaces the nodes evenly on an ellipse, in the order of their bearings,
+// and exchanges pairs while that shortens the arrows.
+func (g *Graph) ring(places []r2.Vec, area r2.Box) []r2.Vec {
 	n := len(places)
 	order := make([]int, n)
 	for i := range order {
@@ -72,6 +73,19 @@ func ring(places []r2.Vec, area r2.Box) []r2.Vec {
 	}
 	bearing := func(i int) float64 { return math.Atan2(places[i].Y, places[i].X) }
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(bearing(i), bearing(j)) })
+	length := func() (sum float64) {
+		for _, e := range g.Edges {
+			apart := (slices.Index(order, e.From) - slices.Index(order, e.To) + n) % n
+			sum += (0.5 + e.Weight) * float64(min(apart, n-apart))
+		}
+		return sum
+	}
+	for k := range n * n * n {
+		before, i, j := length(), k%n, k/n%n
+		if order[i], order[j] = order[j], order[i]; length() > before-1e-9 {
+			order[i], order[j] = order[j], order[i]
+		}
+	}
 	first, start := slices.Index(order, 0), math.Pi
 	if n > 2 {
 		start = 1.5*math.Pi - math.Pi/float64(n) // Two nodes share the top.

@@ -49,12 +49,15 @@ func (c *Tracks) draw(s *sheet) {
 	times := c.Times[:min(len(c.Times), max(60, int(float64(len(c.Times))*s.width/(Wide-2*margin))))]
 	x := newAxis(times...)
 	x.widen(0.005)
+	x.spread(width, c.Counts)
 	for i, f := range frames {
 		track := &c.Tracks[i]
 		s.text(heading, xy(indent, s.y+titleRoom/2-1), left, heading.clip(track.Title, width))
-		f.x, f.Box = x, box(indent, s.y+titleRoom, width, f.Size().Y)
-		if i == len(frames)-1 {
-			x.spread(width, c.Counts)
+		if f.x, f.Box = x, box(indent, s.y+titleRoom, width, f.Size().Y); i < len(frames)-1 {
+			f.x = &axis{low: x.low, high: x.high} // Only the last has the ticks' labels.
+			for _, tick := range x.ticks {
+				s.line(solid(rule, 0.7), f.at(tick.Value, f.y.low), f.at(tick.Value, f.y.high))
+			}
 		}
 		s.axes(f)
 		for _, guide := range track.Guides {
