@@ -40,7 +40,7 @@ func (r *report) answer(t *trial) []string {
 	f, e := t.file, t.Evaluation
 	subject, object := "The agent's model", "what follows"
 	if f != nil {
-		subject, object = "A model with "+model.Count(len(f.States), "state"), future(f)
+		subject, object = "A model with "+model.Count(len(f.States), "state"), next(f, f.Future)
 	}
 	var lead string
 	switch {
@@ -67,11 +67,16 @@ func (r *report) answer(t *trial) []string {
 	return slices.DeleteFunc(answer, func(text string) bool { return text == "" })
 }
 
-func future(f *model.File) string {
-	if f.Future > 1 {
-		return fmt.Sprintf("the next %d values of %s", f.Future, name(f.Observations.Name()))
+// next names the coming n observations.
+func next(f *model.File, n int) string {
+	what := name(f.Observations.Name())
+	if variables := len(f.Observations.Variables); variables > 2 {
+		what = fmt.Sprintf("the %d observed variables", variables)
 	}
-	return "the next value of " + name(f.Observations.Name())
+	if n > 1 {
+		return fmt.Sprintf("the next %d values of %s", n, what)
+	}
+	return "the next value of " + what
 }
 
 func memory(f *model.File) string {

@@ -11,8 +11,11 @@ import (
 	"github.com/perturb/perturb/model"
 )
 
-// mostCurvePoints bounds a trade-off figure.
-const mostCurvePoints = 2000
+// The points of a trade-off figure.
+const (
+	mostCurvePoints = 1000
+	labelledPoints  = 40 // Among more, only a change in the states is labelled.
+)
 
 // compared returns the groups that get a bar. Those that differ only in their
 // policy stay together.
@@ -97,6 +100,9 @@ func (r *report) tradeOff(s *sweep, file, key string, complexity summary.Figure,
 	for _, family := range shown {
 		family = slices.Clone(family)
 		slices.SortStableFunc(family, func(a, b *group) int { return cmp.Compare(numberAt(a, key), numberAt(b, key)) })
+		if family[0].Estimate(complexity).Mean > family[len(family)-1].Estimate(complexity).Mean {
+			slices.Reverse(family)
+		}
 		series := chart.Series{Joined: key != ""}
 		if _, others := split(family[0].Settings, key); len(shown) > 1 {
 			series.Name = label(others)
@@ -106,7 +112,7 @@ func (r *report) tradeOff(s *sweep, file, key string, complexity summary.Figure,
 			g := family[i]
 			p := chart.Point{X: g.Estimate(complexity).Mean, Y: g.score.Mean}
 			p.Low, p.High = g.scoreInterval()
-			if states := statesText(g.Estimate(summary.States).Mean); states != last {
+			if states := statesText(g.Estimate(summary.States).Mean); states != last || len(groups) <= labelledPoints {
 				p.Label, last = states, states
 			}
 			series.Points = append(series.Points, p)
@@ -116,7 +122,7 @@ func (r *report) tradeOff(s *sweep, file, key string, complexity summary.Figure,
 	r.figure(file, curves, "Prediction against the "+whose+"'s complexity",
 		"Up and to the left is better: more is predicted for less of the history kept.",
 		when(key != "", "A line joins settings that differ only in %s.", key),
-		"Numbers count the states"+when(key != "", ", wherever that changes along a line")+".", s.intervalNote(),
+		"A number counts the states at its point.", s.intervalNote(),
 		when(points < len(groups), "Shown are %d of %s, on the lines that reach highest.", points, model.Count(len(groups), "setting")))
 }
 

@@ -138,20 +138,25 @@ func policyPanels(f *model.File, s *model.Solution, rows []model.History, action
 	if s.Settings.Policy == "recorded" || slices.ContainsFunc(rows, func(h model.History) bool { return h.Control == nil }) {
 		panels = panels[:1]
 	}
-	// The terms share a scale, since it is their sum that counts. Control has no
-	// say in it: an outcome that a state rules out costs a great many bits.
-	most := 0.01
+	// The terms share a scale, since it is their sum that counts. Exploration
+	// sets it, because an outcome that a state rules out makes the others vast.
+	most := 0.05
 	for k := range panels {
 		panels[k].Columns = pick(f.Actions.Symbols, actions)
 		for i := range rows {
 			values := pick(*terms(&rows[i])[k], actions)
-			if panels[k].Values = append(panels[k].Values, values); k%2 == 1 {
-				most = max(most, floats.Norm(values, math.Inf(1)))
+			if panels[k].Values = append(panels[k].Values, values); k == 1 {
+				most = max(most, slices.Max(values))
 			}
 		}
 	}
 	for k, colour := range []int{blue, green, orange, green}[:len(panels)] {
-		panels[k].Scale = chart.Linear(most, colour, twoDecimals)
+		panels[k].Scale = chart.Linear(most, colour, func(v float64) string {
+			if math.Abs(v) >= 10 {
+				return chart.Fixed(v, 0)
+			}
+			return twoDecimals(v)
+		})
 	}
 	if panels[0].Scale = probabilityScale(); len(panels) > 1 {
 		panels[3].Scale.Ends[0] = -most

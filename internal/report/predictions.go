@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -131,12 +130,14 @@ func (r *report) predictions(f *model.File, shown []int) {
 		columns += min(v.Size(), mostValues)
 	}
 	actions := shownActions(&f.Solution, max(1, min(mostActions/min(len(variables), mostVariables), mostCells/(columns*len(states)))))
-	heat := &chart.Heat{Title: "probability of the next " + f.Observations.Name(), Labels: stateLabels(states)}
+	heat := &chart.Heat{Title: "probability of " + next(f, 1), Labels: stateLabels(states)}
 	var means []chart.Panel
 	var hasFaint, lacksValues bool
 	for _, m := range marginals(f, states, actions) {
 		if m.hasMean() {
-			means = append(means, m.means(actionNames(f, actions)))
+			if means = append(means, m.means(actionNames(f, actions))); len(variables) > 1 {
+				continue // Panels for every bin, action and variable would be too many to read.
+			}
 		}
 		values := m.likeliestValues()
 		lacksValues = lacksValues || len(values) < m.Size()
@@ -151,9 +152,12 @@ func (r *report) predictions(f *model.File, shown []int) {
 			heat.Panels, hasFaint = append(heat.Panels, panel), hasFaint || slices.Contains(panel.Faint, true)
 		}
 	}
-	heat.Panels = append(heat.Panels, means...)
+	hasChances := len(heat.Panels) > 0
+	if heat.Panels = append(heat.Panels, means...); !hasChances {
+		heat.Title = "the next observation" + when(acts, ", by %s", f.Actions.Name())
+	}
 	r.figure(predictionsFigure, heat, "What each state predicts",
-		fmt.Sprintf("A row gives the probability of each next value of %s%s.", name(f.Observations.Name()), when(acts, ", with a panel for each action")),
+		when(hasChances, "Blue is the probability of each next value%s.", when(acts, ", with a panel for each action")),
 		when(len(means) > 0, "Purple is the mean next value%s.", when(acts, ", with a column for each action")),
 		when(hasFaint, "Pale rows are actions that the state hardly ever takes."),
 		when(lacksValues, "Only the %d likeliest values are shown.", mostValues),
@@ -182,7 +186,7 @@ func (r *report) futures(f *model.File, states []model.State, actions []int) {
 		}
 		columns = append(columns, strings.Join(symbols, " "))
 	}
-	heat := &chart.Heat{Title: "probability of " + future(f), Labels: stateLabels(states)}
+	heat := &chart.Heat{Title: "probability of " + next(f, f.Future), Labels: stateLabels(states)}
 	for _, a := range actions {
 		panel := chart.Panel{Title: cmp.Or(actionTitle(f, a), f.Observations.Name()), Columns: columns, Scale: probabilityScale(), Faint: hardlyTake(states, a)}
 		for _, state := range states {

@@ -17,7 +17,7 @@ import (
 
 // How much of a sweep is shown.
 const (
-	mostBars      = 30
+	mostBars      = 20
 	mostTableRows = 1000
 	openTableRows = 12 // A longer table is folded.
 )
@@ -80,8 +80,13 @@ func (r *report) composeSweep(ctx context.Context) {
 
 	r.Answer = r.sweepAnswer(s)
 	r.section("The sweep")
-	r.comparison(s, compared)
-	r.tradeOffs(s)
+	if len(compared) == len(s.scored) { // The figure that has every setting comes first.
+		r.comparison(s, compared)
+		r.tradeOffs(s)
+	} else {
+		r.tradeOffs(s)
+		r.comparison(s, compared)
+	}
 	r.sweepLearning(s)
 	r.add(block{Table: s.table()})
 

@@ -70,10 +70,10 @@ func (c *Curves) draw(s *sheet) {
 	for i := range c.Series {
 		c.Series[i].drawPoints(s, f, i, room)
 	}
-	for _, series := range c.Series {
+	for i, series := range c.Series {
 		for _, p := range series.Points {
 			if p.Label != "" {
-				s.labelPoint(room, f.at(p.X, p.Y), p.Label)
+				s.labelPoint(room, style{small.size, hue(i), heading.weight}, f.at(p.X, p.Y), p.Label)
 			}
 		}
 	}
@@ -113,13 +113,13 @@ func (c *Series) drawPoints(s *sheet, f *frame, colour int, room *crowd) {
 	}
 }
 
-func (s *sheet) labelPoint(room *crowd, at r2.Vec, label string) {
-	width, height := small.width(label)+4, small.size+2
+func (s *sheet) labelPoint(room *crowd, lettering style, at r2.Vec, label string) {
+	width, height := lettering.width(label)+4, lettering.size+2
 	var candidates []r2.Box
 	for _, side := range []r2.Vec{xy(0, -1), xy(0, 1), xy(-1, 0), xy(1, 0), xy(-1, -1), xy(1, 1), xy(1, -1), xy(-1, 1)} {
 		candidates = append(candidates, around(r2.Add(at, xy(side.X*(width/2+4), side.Y*(height/2+4))), width, height))
 	}
 	if b, found := room.place(candidates); found {
-		s.text(small, b.Center(), centre, label)
+		s.text(lettering, b.Center(), centre, label)
 	}
 }
