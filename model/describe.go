@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -102,11 +103,13 @@ func (d describer) policy(title string, s *Solution) {
 		return
 	}
 	slices.Sort(taken)
-	blind, by := s.Figures.PolicyComplexity < 0.005, "the history"
+	blind, by := s.Figures.PolicyComplexity < max(0.005, d.chance(s)), "the history"
 	if d.Record.Machine != nil {
 		by = "the state"
 	}
-	if blind {
+	if blind && s.Settings.Policy == Recorded {
+		d.say("%s: %s shows no clear dependence on %s.", title, name, by)
+	} else if blind {
 		d.say("%s: draws %s at random, whatever %s.", title, name, by)
 	} else {
 		d.say("%s: sets %s by %s.", title, name, by)
@@ -133,6 +136,22 @@ func (d describer) policy(title string, s *Solution) {
 	if len(unused) > 0 {
 		d.say("  hardly ever %s", some(unused[:min(len(unused), shownValues)], len(unused), ", "))
 	}
+}
+
+// chance returns the policy complexity that recorded actions may show although
+// they were drawn blindly: three deviations above the mean of its χ² law.
+func (d describer) chance(s *Solution) float64 {
+	if s != &d.Solution || d.Source != Fitted || d.Data == nil {
+		return 0
+	}
+	seen := 0
+	for v := range s.Histories {
+		if s.Histories[v].Counts != nil {
+			seen++
+		}
+	}
+	freedom := float64(max(seen-1, 0) * (d.Actions.Size() - 1))
+	return (freedom + 3*math.Sqrt(2*freedom)) / (2 * math.Ln2 * float64(max(d.Data.Steps, 1)))
 }
 
 func (d describer) figures() {
@@ -171,8 +190,8 @@ func (d describer) loopCautions(s *Solution) {
 	const slowMixing = 100
 	steers := d.acts() && s.Settings.Policy != "random" && s.Settings.Policy != "constant"
 	switch {
-	case s.EpisodeLength > 0:
-		d.say("\nThe system does not forget its start within an episode, so these figures are for episodes of about %s.", Count(s.EpisodeLength, "step"))
+	case s.EpisodeLength > 0 && 2*s.MixingTime > s.EpisodeLength:
+		d.say("\nThe system is slow to forget its start, so these figures are for episodes of about %s.", Count(s.EpisodeLength, "step"))
 	case s.MixingTime > slowMixing && d.Data == nil:
 		d.say("\nThe system takes about %s to forget its start; shorter episodes may not show these figures.", Count(s.MixingTime, "step"))
 	}

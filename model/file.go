@@ -26,6 +26,9 @@ const (
 	Fitted  Source = "fit"   // From a recording, under the recorded actions.
 )
 
+// Recorded is the name of the policy that a recording was made under.
+const Recorded = "recorded"
+
 // File is a model file.
 type File struct {
 	Format  string `json:"format"`
@@ -103,7 +106,8 @@ type Solution struct {
 	// forgotten. It is 0 under recorded actions.
 	MixingTime int `json:"mixing_time"`
 	// EpisodeLength, if not 0, says that the figures are those of episodes of
-	// about this many steps, because the long run takes longer to reach.
+	// about this many steps, because the long run is out of reach or out of the
+	// data's sight.
 	EpisodeLength int `json:"episode_length,omitempty"`
 
 	// ActionProbabilities[a] is P(a).

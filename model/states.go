@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // states writes the table of what each state predicts under the actions it takes.
@@ -28,6 +30,8 @@ func (d describer) states() {
 		clear(origins)
 	case d.hasMachine():
 		headings += "\tthen moves to"
+	case len(d.Record.ObservationLags) > 0 && len(d.Record.ActionLags) > 0:
+		headings += "\tafter [observations | actions], newest first"
 	default:
 		headings += "\tafter (newest first)"
 	}
@@ -43,13 +47,13 @@ func (d describer) states() {
 // underActions returns a line for each action that a state often takes, or one
 // for all if they make no difference.
 func (d describer) underActions(state *State, predict func([]float64) string) []string {
-	const often = 0.02
+	const often, alike = 0.02, 0.005
 	first := predict(state.Next[0])
 	if !d.acts() {
 		return []string{first}
 	}
 	taken := largest(state.Actions, often)
-	if len(taken) > 1 && !slices.ContainsFunc(state.Next, func(p []float64) bool { return predict(p) != first }) {
+	if len(taken) > 1 && !slices.ContainsFunc(state.Next, func(p []float64) bool { return !floats.EqualApprox(p, state.Next[0], alike) }) {
 		return []string{"any\t" + first}
 	}
 	slices.Sort(taken)

@@ -10,21 +10,6 @@ import (
 	"github.com/perturb/perturb/theory"
 )
 
-// How hard the solver searches; see [theory.Settings].
-const (
-	finalEffort    = 1
-	proposalEffort = 0.1
-	roundEffort    = 0.03
-	drawEffort     = 0.01
-)
-
-// thrift scales the effort down for a large estimate. It is mostly noise and
-// smoothing, so the best of its local maxima is worth little more than a good one.
-func thrift(p *theory.Process) float64 {
-	const small = 1 << 10
-	return min(max(small/float64(len(p.Edges)*p.Symbols), 0.2), 1)
-}
-
 // evidence is an estimated process, as the agent will see it.
 type evidence struct {
 	question
@@ -143,12 +128,10 @@ func (e *evidence) show(p *theory.Process) *theory.Process {
 // chooseAgent returns the best model and policy for the estimate.
 func (e *evidence) chooseAgent(ctx context.Context, previous *player, last bool) (*model.File, error) {
 	s := e.settings
-	if s.Effort = roundEffort; last {
-		s.Effort = finalEffort
+	if s.Effort = e.effort(roundEffort); last {
+		s.Effort = e.effort(finalEffort)
 	}
-	if !previous.Recursive && previous.States > 0 && previous.States <= s.States && sameRecord(previous.Record, e.shown) {
-		s.Warm = previous.agent()
-	}
+	s.Warm = e.warm(previous, s)
 	solution, err := e.steer(ctx, s)
 	if err != nil {
 		return nil, err
@@ -160,7 +143,7 @@ func (e *evidence) chooseAgent(ctx context.Context, previous *player, last bool)
 // the proposal.
 func (e *evidence) describeRecording(ctx context.Context, propose bool) (*model.File, error) {
 	s := e.settings
-	s.Policy, s.Effort = theory.Given, proposalEffort
+	s.Policy, s.Effort = theory.Given, e.effort(recordingEffort)
 	s.Table = slices.Collect(slices.Chunk(e.counts.Policy(), e.shown.Alphabet.Actions))
 	held := e.show(e.estimate.Process())
 	held.Open = true
@@ -183,7 +166,12 @@ func (e *evidence) describeRecording(ctx context.Context, propose bool) (*model.
 		return file, nil
 	}
 	s = e.settings
-	s.Effort, s.States = proposalEffort, min(s.States, max(usualStates(e.shown.Size()), e.config.States.Value))
+	s.Effort, s.States = e.effort(recordingEffort), min(s.States, max(usualStates(e.shown.Size()), e.config.States.Value))
+	recorded, err := newPlayer(file, &file.Solution)
+	if err != nil {
+		return nil, err
+	}
+	s.Warm = e.warm(&recorded, s)
 	proposed, err := e.steer(ctx, s)
 	if err != nil {
 		return nil, err
@@ -199,98 +187,6 @@ func hardModel(state []int, states int) [][]float64 {
 		flat[v*states+s] = 1
 	}
 	return slices.Collect(slices.Chunk(flat, states))
-}
-
-// steer solves the closed loop. If that takes longer than an episode to forget
-// its start, its long run is one that the agent never lives to see, and may well
-// rest on transitions that only smoothing allows. The loop is then solved again
-// with episodes of their real length.
-func (e *evidence) steer(ctx context.Context, s theory.Settings) (model.Solution, error) {
-	const shortest = 20 // Below this length, episodes would be mostly restarts.
-	solution, err := e.solve(ctx, e.loop(e.estimate), s)
-	length := max(e.tally.episodeLength(), shortest)
-	if err != nil || float64(solution.MixingTime) <= length || e.shown.Alphabet.Actions == 1 || !e.config.steers() {
-		return solution, err
-	}
-	e.truncation = 1 / length
-	solution, err = e.solve(ctx, e.loop(e.estimate), s)
-	solution.EpisodeLength = int(math.Round(length))
-	return solution, err
-}
-
-// solve returns the solution of an estimated process.
-func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settings) (model.Solution, error) {
-	s.Effort *= thrift(p)
-	search := theory.Solve
-	switch {
-	case e.shown.Machine != nil:
-		search = e.solveMachine
-	case e.byData && s.Future > 1:
-		search = e.solveSparingly
-	}
-	result, err := search(ctx, p, s)
-	if err != nil {
-		return model.Solution{}, err
-	}
-	return e.solution(result, s), nil
-}
-
-// solveMachine keeps a machine's states as the model. The solver alone would
-// join those that predict alike, though the machine needs them to find its next
-// state. Only a price or a cap that costs information gets a coarser model.
-func (e *evidence) solveMachine(ctx context.Context, p *theory.Process, s theory.Settings) (*theory.Result, error) {
-	const negligible = 1e-3 // Bits.
-	machine := e.shown.Machine
-	own := make([]int, machine.States)
-	for state := range own {
-		own[state] = state
-	}
-	whole := theory.Agent{Model: hardModel(own, machine.States), Policy: s.Table}
-	fits := !e.config.States.Given || machine.Recurrent <= e.config.States.Value
-	if s.Lambda == 0 && fits && s.Policy == theory.Given {
-		return theory.Evaluate(p, whole, s)
-	}
-	coarse, err := theory.Solve(ctx, p, s)
-	if err != nil || !fits {
-		return coarse, err
-	}
-	whole.Policy = coarse.Policy
-	kept, err := theory.Evaluate(p, whole, s)
-	if err != nil {
-		return nil, err
-	}
-	if s.Lambda > 0 && (kept.PredictiveInformation > coarse.PredictiveInformation+negligible || kept.Objective < min(coarse.Objective, 0)) {
-		return coarse, nil
-	}
-	kept.Status, kept.Iterations = coarse.Status, coarse.Iterations
-	return kept, nil
-}
-
-// solveSparingly adds states for as long as they gain more than the Bayesian
-// information criterion charges. It serves futures above 1, for which the
-// estimate does not say how many states the data support.
-func (e *evidence) solveSparingly(ctx context.Context, p *theory.Process, s theory.Settings) (*theory.Result, error) {
-	most := s.States
-	// Overlapping futures are worth fewer than their number.
-	samples := max(float64(e.header.Data.Steps)/float64(s.Future), 2)
-	price := float64(p.Actions) * (countFutures(p.Symbols, s.Future) - 1) * math.Log2(samples) / (2 * samples)
-	s.Effort, s.Warm = min(s.Effort, proposalEffort), nil
-	full, err := theory.Solve(ctx, p, s)
-	if err != nil {
-		return nil, err
-	}
-	score := func(r *theory.Result) float64 { return r.PredictiveInformation - price*float64(r.States) }
-	best := full
-	for s.States = 1; s.States < min(most, full.States) && full.PredictiveInformation-price*float64(s.States) > score(best); s.States += 1 + s.States/8 {
-		result, err := theory.Solve(ctx, p, s)
-		if err != nil {
-			return nil, err
-		}
-		if score(result) > score(best) {
-			best = result
-		}
-	}
-	return best, nil
 }
 
 // file returns the model file of a solution, with the counts behind it.

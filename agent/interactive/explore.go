@@ -41,9 +41,7 @@ func (e *evidence) probe(ctx context.Context, p *player) ([]float64, error) {
 		return nil, nil
 	}
 	s := e.settings
-	if s.Effort = drawEffort; p.States <= s.States {
-		s.Warm = p.agent()
-	}
+	s.Effort, s.Warm = e.effort(drawEffort), e.warm(p, s)
 	source := rand.NewPCG(s.Seed, 1)
 	policy, policies := slices.Clone(p.Policy), 1.0
 	for draw, cells, unsure := 0, 0, e.unsure(); unsure && draw < draws && len(e.estimate.Table) <= drawnCells; draw++ {

@@ -103,7 +103,7 @@ func (q *question) solution(r *theory.Result, s theory.Settings) model.Solution 
 	}
 	policy := string(s.Policy)
 	if s.Policy == theory.Given {
-		policy = "recorded"
+		policy = model.Recorded
 	}
 	return model.Solution{
 		Settings: model.Settings{Lambda: s.Lambda, Mu: s.Mu, MaxStates: max(s.States, counted), Policy: policy, Temperature: s.Temperature},

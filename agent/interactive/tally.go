@@ -52,11 +52,15 @@ func (t *tally) addEnds(h histories) {
 	}
 }
 
-// episodeLength returns the mean number of steps counted in an episode.
+// episodeLength returns the steps counted for each episode that was cut short
+// rather than terminated.
 func (t *tally) episodeLength() float64 {
 	var episodes int64
 	for _, n := range t.Starts {
 		episodes += n
+	}
+	for _, n := range t.Ends {
+		episodes -= n
 	}
 	return float64(t.counts().Steps()) / float64(max(episodes, 1))
 }

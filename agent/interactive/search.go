@@ -1,0 +1,140 @@
+package interactive
+
+import (
+	"context"
+	"math"
+
+	"github.com/perturb/perturb/model"
+	"github.com/perturb/perturb/theory"
+)
+
+// An effort says how hard the solver searches a small estimate and a large one;
+// see [theory.Settings]. A small one soon shows all its maxima. A large one is
+// mostly noise and smoothing, so its best maximum is worth little more than a good one.
+type effort struct{ small, large float64 }
+
+var (
+	finalEffort     = effort{1, 0.3}
+	recordingEffort = effort{0.1, 0.3}
+	roundEffort     = effort{0.03, 0.01}
+	drawEffort      = effort{0.01, 0.005}
+)
+
+func (e *evidence) effort(of effort) float64 {
+	const smallCells = 1 << 9
+	if len(e.estimate.Table) <= smallCells && e.settings.Future == 1 {
+		return of.small
+	}
+	return of.large
+}
+
+// warm returns an earlier player as a place to start from, if it can be one.
+func (e *evidence) warm(p *player, s theory.Settings) *theory.Agent {
+	if p.Recursive || p.States == 0 || !sameRecord(p.Record, e.shown) {
+		return nil
+	}
+	earlier := p.agent()
+	if p.States > s.States {
+		earlier.Model = nil
+	}
+	return earlier
+}
+
+// Bounds on the length of the episodes that a policy is planned for.
+const shortestPlan, longestSparsePlan = 20, 100
+
+// steer solves the closed loop. If that takes longer than an episode to forget
+// its start, its long run is one that the agent never lives to see, and may well
+// rest on transitions that only smoothing allows. The loop is then solved with
+// episodes of their real length.
+//
+// An estimate of many nodes and few steps is full of such traps, which also make it
+// slow to solve. It is planned for short episodes from the outset.
+func (e *evidence) steer(ctx context.Context, s theory.Settings) (model.Solution, error) {
+	const fewNodes, stepsPerPair = 128, 100
+	p, length := e.loop(e.estimate), max(e.tally.episodeLength(), shortestPlan)
+	steers := p.Actions > 1 && e.config.steers()
+	if nodes := len(p.Start); steers && nodes > fewNodes && nodes <= 1<<13 && e.header.Data.Steps < int64(stepsPerPair*len(p.Edges)) {
+		length = min(length, longestSparsePlan)
+	} else if solution, err := e.solve(ctx, p, s); err != nil || !steers || float64(solution.MixingTime) <= length {
+		return solution, err
+	}
+	e.truncation = 1 / length
+	solution, err := e.solve(ctx, e.loop(e.estimate), s)
+	solution.EpisodeLength = int(math.Round(length))
+	return solution, err
+}
+
+// solve returns the solution of an estimated process.
+func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settings) (model.Solution, error) {
+	search := theory.Solve
+	switch {
+	case e.shown.Machine != nil:
+		search = e.solveMachine
+	case e.byData && s.Future > 1:
+		search = e.solveSparingly
+	}
+	result, err := search(ctx, p, s)
+	if err != nil {
+		return model.Solution{}, err
+	}
+	return e.solution(result, s), nil
+}
+
+// solveMachine keeps a machine's states as the model. The solver alone would
+// join those that predict alike, though the machine needs them to find its next
+// state. Only a price or a cap that costs information gets a coarser model.
+func (e *evidence) solveMachine(ctx context.Context, p *theory.Process, s theory.Settings) (*theory.Result, error) {
+	const negligible = 1e-3 // Bits.
+	machine := e.shown.Machine
+	own := make([]int, machine.States)
+	for state := range own {
+		own[state] = state
+	}
+	whole := theory.Agent{Model: hardModel(own, machine.States), Policy: s.Table}
+	fits := !e.config.States.Given || machine.Recurrent <= e.config.States.Value
+	if s.Lambda == 0 && fits && s.Policy == theory.Given {
+		return theory.Evaluate(p, whole, s)
+	}
+	coarse, err := theory.Solve(ctx, p, s)
+	if err != nil || !fits {
+		return coarse, err
+	}
+	whole.Policy = coarse.Policy
+	kept, err := theory.Evaluate(p, whole, s)
+	if err != nil {
+		return nil, err
+	}
+	if s.Lambda > 0 && (kept.PredictiveInformation > coarse.PredictiveInformation+negligible || kept.Objective < min(coarse.Objective, 0)) {
+		return coarse, nil
+	}
+	kept.Status, kept.Iterations = coarse.Status, coarse.Iterations
+	return kept, nil
+}
+
+// solveSparingly adds states for as long as they gain more than the Bayesian
+// information criterion charges. It serves futures above 1, for which the
+// estimate does not say how many states the data support.
+func (e *evidence) solveSparingly(ctx context.Context, p *theory.Process, s theory.Settings) (*theory.Result, error) {
+	most := s.States
+	// Overlapping futures are worth fewer than their number.
+	samples := max(float64(e.header.Data.Steps)/float64(s.Future), 2)
+	price := float64(p.Actions) * (countFutures(p.Symbols, s.Future) - 1) * math.Log2(samples) / (2 * samples)
+	s.Effort, s.Warm = min(s.Effort, recordingEffort.small), nil
+	full, err := theory.Solve(ctx, p, s)
+	if err != nil {
+		return nil, err
+	}
+	score := func(r *theory.Result) float64 { return r.PredictiveInformation - price*float64(r.States) }
+	best := full
+	for s.States = 1; s.States < min(most, full.States) && full.PredictiveInformation-price*float64(s.States) > score(best); s.States += 1 + s.States/8 {
+		result, err := theory.Solve(ctx, p, s)
+		if err != nil {
+			return nil, err
+		}
+		if score(result) > score(best) {
+			best = result
+		}
+	}
+	return best, nil
+}
