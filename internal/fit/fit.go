@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/perturb/perturb/agent"
@@ -39,8 +40,6 @@ type Result struct {
 // Run learns from a recording, whose last rows, to the share heldOut, are also
 // used to judge a model that was made without them.
 func Run(ctx context.Context, recording *table.Recording, s *Settings, heldOut float64) (*Result, error) {
-	keepContinuous(recording.Observations, s.bins)
-	keepContinuous(recording.Actions, s.levels)
 	split := recording.Split(1 - heldOut)
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -67,12 +66,14 @@ func Run(ctx context.Context, recording *table.Recording, s *Settings, heldOut f
 	return &result, nil
 }
 
-// keepContinuous stops numbers that the learner is told to group from becoming
-// levels. A value that first appears in a held-out row then still has its bin.
-func keepContinuous(columns []table.Column, grouped func(name string) bool) {
-	for i := range columns {
-		if c := &columns[i]; c.Declared == nil && c.Numbers != nil && grouped(c.Name) {
-			c.Declared = &space.Channel{Name: c.Name, Unit: c.Unit}
+// keepContinuous takes the levels off numbers that the learner is told to group,
+// so that a value which first appears in a held-out row still has its bin. A
+// setting without a name is for channels with levels only if none is continuous.
+func keepContinuous(channels space.Space, columns []table.Column, grouped func(name string) bool) {
+	all := grouped("") && !slices.ContainsFunc(channels, func(c space.Channel) bool { return !c.Discrete() })
+	for i := range channels {
+		if columns[i].Declared == nil && (all || grouped(channels[i].Name)) {
+			channels[i].Levels = nil
 		}
 	}
 }
@@ -88,6 +89,8 @@ type study struct {
 func newStudy(ctx context.Context, recording *table.Recording, s *Settings, rows int) (*study, error) {
 	var st study
 	st.observations, st.actions = recording.Declare(rows)
+	keepContinuous(st.observations, recording.Observations, s.bins)
+	keepContinuous(st.actions, recording.Actions, s.levels)
 	st.episodes, st.gaps = recording.Episodes(st.observations, st.actions, 0, rows)
 	if len(st.episodes.Pieces) == 0 {
 		return nil, transport.Errorf(transport.ErrInvalid, "too few rows: among %d, no two with readings follow each other in an episode", rows)

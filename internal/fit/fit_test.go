@@ -106,6 +106,21 @@ func TestEdgesBinFewNumbersToo(t *testing.T) {
 	}
 }
 
+func TestEdgesLeaveASwitchBesideAReadingAlone(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	text := "temp,door\n"
+	for range 200 {
+		text += fmt.Sprintf("%f,%d\n", 20+random.NormFloat64(), random.IntN(2))
+	}
+	recording, err := table.Read(write(t, text), table.Options{Observations: []string{"temp", "door"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, file := mustFit(t, recording, "agent.edges=[20]"); math.Abs(file.Figures.EntropyRate-2) > 0.05 {
+		t.Errorf("the entropy rate is %v, want a bit from each column", file.Figures.EntropyRate)
+	}
+}
+
 func TestOnlyTheHeldOutPartVaries(t *testing.T) {
 	recording := column(t, 200, func(row int) any { return row / 150 * (row % 2) })
 	if _, err := try(t, recording, DefaultHeldOut); !errors.Is(err, transport.ErrInvalid) || !strings.Contains(err.Error(), "lower --held-out") {

@@ -40,10 +40,11 @@ func ParseSettings(overrides []string) (*Settings, error) {
 	return s, root.Decode(s)
 }
 
-// regroups reports whether the settings say how to group a channel's numbers.
+// regroups reports whether a setting says how to group a channel's numbers. The
+// empty name asks about one that is written for every channel.
 func regroups[T any](setting interactive.PerChannel[T], channel string, given func(T) bool) bool {
 	for name, value := range setting {
-		if (name == "" || strings.EqualFold(name, channel)) && given(value) {
+		if strings.EqualFold(name, channel) && given(value) {
 			return true
 		}
 	}
