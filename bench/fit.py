@@ -9,6 +9,7 @@ Everyone is told how far back to look, and must find the right number of states.
 
 import argparse
 import functools
+import importlib
 import json
 import random
 import statistics
@@ -70,11 +71,11 @@ def ours(
 
 def emic(process: str = "golden mean", length: int = SYMBOLS) -> float:
     """Time emic's CSSR."""
-    from emic.inference import CSSR, CSSRConfig
-
+    inference = importlib.import_module("emic.inference")
+    config = inference.CSSRConfig(max_history=WINDOW, significance=0.001)
     symbols = sample(process, length)
     began = time.perf_counter()
-    result = CSSR(CSSRConfig(max_history=WINDOW, significance=0.001)).infer(symbols)
+    result = inference.CSSR(config).infer(symbols)
     elapsed = time.perf_counter() - began
     _check("emic", len(result.machine.states))
     return elapsed
@@ -82,11 +83,10 @@ def emic(process: str = "golden mean", length: int = SYMBOLS) -> float:
 
 def sofic(process: str = "golden mean", length: int = SYMBOLS) -> float:
     """Time sofic's CSSR."""
-    from sofic.generators.epsilon_inference import cssr
-
+    inference = importlib.import_module("sofic.generators.epsilon_inference")
     symbols = sample(process, length)
     began = time.perf_counter()
-    machine = cssr(symbols, Lmax=WINDOW, alpha=0.001)
+    machine = inference.cssr(symbols, Lmax=WINDOW, alpha=0.001)
     elapsed = time.perf_counter() - began
     _check("sofic", len(list(machine.states())))
     return elapsed

@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/perturb/perturb/environment/instrument/devicetest"
+	"github.com/perturb/perturb/environment/instrument/guard"
 	"github.com/perturb/perturb/internal/check"
 	"github.com/perturb/perturb/transport/conformance"
 )
@@ -45,4 +48,35 @@ func TestCheckOverTLS(t *testing.T) {
 		refused.await(refused.stdout, `FAIL +open`)
 	}
 	start(t, "orchestrator", "check").expect(2)
+}
+
+func TestCheckMovesAnInstrumentOnlyWhenTold(t *testing.T) {
+	t.Setenv(guard.StateVariable, t.TempDir())
+	device := devicetest.New(24, nil)
+	defer device.Close()
+	address, err := device.Listen()
+	if err != nil {
+		t.Fatal(err)
+	}
+	world := start(t, "envd", writeFile(t, "bath.yaml", fmt.Sprintf(`
+kind: instrument
+connect: {tcp: %q, timeout: 1m}
+identify: {query: "*IDN?", expect: ACME}
+period: 10ms
+actions:
+  setpoint: {write: "SET {value}", readback: "SET?", levels: [22, 26], limits: [20, 30], safe: 24}
+observations:
+  temperature: {query: "READ?"}
+on_start: ["OUT 1"]
+on_stop: ["OUT 0"]
+`, address))).address()
+
+	orchestrate(t, "check", "--environment", world)
+	if writes := device.Writes(); len(writes) > 0 {
+		t.Fatalf("without --move the device was sent %q", writes)
+	}
+	printed := orchestrate(t, "check", "--environment", world, "--move")
+	if !strings.Contains(printed, "ok     outcomes") || len(device.Calls("SET")) == 0 || device.Output("SET") != 24 {
+		t.Errorf("with --move the device was sent %q, want steps and then its safe value; check printed:\n%s", device.Writes(), printed)
+	}
 }

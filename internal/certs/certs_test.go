@@ -37,7 +37,12 @@ func TestOnlyTheDirectorysClientIsServed(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	served := make(chan error)
 	go func() { served <- server.Serve(ctx) }()
-	defer func() { stop(); <-served }()
+	defer func() {
+		stop()
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	}()
 
 	authority := x509.NewCertPool()
 	if pem, err := os.ReadFile(filepath.Join(dir, "ca.pem")); err != nil || !authority.AppendCertsFromPEM(pem) {
