@@ -39,7 +39,17 @@ class Echo(gymnasium.Env):
         return action, 0.5, False, False, {}
 
 
+class Stray(gymnasium.Env):
+    """Leaves its own bounds."""
+
+    observation_space, action_space = spaces.Box(0, 1, ()), spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        return np.float32(2), {}
+
+
 gymnasium.register("Echo-v0", Echo)
+gymnasium.register("Stray-v0", Stray, nondeterministic=True)
 
 
 class Countdown(dm_env.Environment):

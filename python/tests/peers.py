@@ -1,6 +1,7 @@
 """The environments and agents that tests serve: `python -m peers NAME`."""
 
 import json
+import multiprocessing
 import socket
 import sys
 import threading
@@ -11,7 +12,25 @@ import numpy as np
 import perturb
 from perturb import Continuous, Discrete, Outcome
 
+
+def idle(started):
+    started.set()
+    threading.Event().wait()
+
+
+def use_a_worker():
+    forking = multiprocessing.get_context("fork")
+    started = forking.Event()
+    worker = forking.Process(target=idle, args=(started,))
+    worker.start()
+    started.wait()
+    worker.terminate()
+    worker.join(30)
+    return {"level": float(worker.exitcode is not None)}
+
+
 ODD_STEPS = {
+    "fork": use_a_worker,
     "outside": lambda: {"level": 7.0},
     "misnamed": lambda: {"levle": 0.5},
     "forgotten": lambda: None,
@@ -132,6 +151,7 @@ PEERS = {
     "chatty": chatty,
     "walk": lambda: perturb.serve_environment(Walk, vectorized=True, reproducible=True),
     "camera": lambda: perturb.serve_environment(Camera, reproducible=True),
+    "historian": lambda: perturb.serve_agent(Scribe, vectorized=True, replay="all"),
     "scribe": lambda: perturb.serve_agent(Scribe, vectorized=True),
 }
 

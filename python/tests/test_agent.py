@@ -54,6 +54,12 @@ def test_an_agent_is_shown_exactly_what_was_logged(orchestrator, scribe):
     assert evaluation["steps"] == len(episodes[3, 0]) - 1
 
 
+def test_an_agent_may_ask_for_every_round_again(orchestrator):
+    orchestrator.run(peer("walk"), peer("historian"), rounds=2, episodes=1)
+    seen = json.loads(next(orchestrator.out.rglob("model.json")).read_text())["seen"]
+    assert [round for round, *_ in seen] == [1, 1, 2]
+
+
 def test_an_exception_reaches_the_user_with_its_traceback(orchestrator, scribe):
     agent = {"address": scribe, "config": {"fail": True}}
     said = orchestrator.run(peer("walk"), agent, status=1).stderr

@@ -63,6 +63,7 @@ def test_a_bad_action_is_refused_and_never_rounded(channel, value, words):
     "declare",
     [
         lambda: Discrete([]),
+        lambda: Discrete({"on", "off"}),
         lambda: Discrete(10**12),
         lambda: Discrete([1, 1.0]),
         lambda: Discrete([1, "a"]),

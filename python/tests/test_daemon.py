@@ -150,6 +150,13 @@ def test_a_child_exits_though_a_step_never_returns():
         assert daemon.wait() == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only on Linux")
+def test_a_step_may_fork_a_worker_and_terminate_it(probe):
+    with RemoteEnv(probe, config={"odd": "fork"}) as env:
+        env.reset()
+        assert [env.step(0)[0] for _ in range(10)] == [1] * 10
+
+
 def test_a_failure_to_go_safe_is_loud(tmp_path):
     with Daemon.python("peers.py", "device", env=CHILD) as daemon:
         env = RemoteEnv(daemon.address, config={"marker": str(tmp_path / "no" / "such")})

@@ -112,7 +112,7 @@ def test_one_lane_that_hangs_is_timed_out_alone(probe):
         assert stream.receive().opened.step_timeout.seconds == 500
         assert stream.status() == (
             StatusCode.UNAVAILABLE,
-            "a reset or a step took longer than 0.5s",
+            "a reset or a step took longer than its timeout of 0.5s",
         )
 
 

@@ -8,7 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import perturb
-from harness import PATIENCE, Daemon, environment_seed
+from harness import PATIENCE, Daemon, Stream, environment_seed, opening
 from perturb.gymnasium import RemoteEnv, RemoteVectorEnv
 
 SPIN = {"kind": "spin", "config": {"couplings": [0.7, -0.5], "fields": [-0.4, 0, 0.8]}}
@@ -63,6 +63,25 @@ def test_every_supported_space_passes_both_ways(orchestrator):
 def test_an_unsupported_space_is_refused_by_name(orchestrator):
     said = orchestrator.run(served("foreign:Echo", odd="text"), status=2).stderr
     assert "'note_0' is a Text space" in said
+
+
+@pytest.mark.parametrize("arguments", [["foreign:Stray-v0"], ["CartPole-v1", "--not-reproducible"]])
+def test_an_environment_can_disown_its_seeds(arguments):
+    with (
+        Daemon.python("-m", "perturb.gymnasium", *arguments) as daemon,
+        Stream(daemon.address) as stream,
+    ):
+        stream.send(opening(8))
+        opened = stream.receive().opened
+    assert (opened.reproducible, opened.capacity) == (False, 1)
+
+
+def test_bounds_are_kept_unless_ignored():
+    command = ["-m", "perturb.gymnasium", "foreign:Stray-v0"]
+    with Daemon.python(*command) as daemon, pytest.raises(perturb.ProtocolError, match="outside"):
+        RemoteEnv(daemon.address).reset()
+    with Daemon.python(*command, "--ignore-bounds") as daemon, RemoteEnv(daemon.address) as env:
+        assert env.reset()[0] == 2
 
 
 def test_an_unknown_id_or_keyword_is_bad_input(orchestrator):

@@ -46,6 +46,8 @@ class Discrete:
     """
 
     def __init__(self, choices: int | Iterable[float] | Iterable[str], *, unit: str = "") -> None:
+        if isinstance(choices, str | set | frozenset):  # A set's order differs between processes.
+            raise InvalidError(f"a channel has the choices {choices!r:.80}, want a list")
         listed = range(choices) if isinstance(choices, int | np.integer) else tuple(choices)
         if not 1 <= len(listed) <= MAX_CHOICES:
             raise InvalidError(f"a channel has {len(listed)} choices, want 1 to {MAX_CHOICES}")

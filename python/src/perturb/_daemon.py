@@ -8,6 +8,7 @@ import queue
 import signal
 import sys
 import threading
+from functools import partial
 from typing import Any, TextIO
 
 from perturb._errors import InvalidError
@@ -26,11 +27,12 @@ def daemon_flags() -> argparse.ArgumentParser:
 
 def run_daemon(service: Service) -> None:
     """Listen, print the ready line, and serve until a signal comes or the parent is gone."""
+    # gRPC's fork handlers can hang a worker that the user's code forks from a running server.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     flags, _ = daemon_flags().parse_known_args()
     assigned = None if flags.listen else os.environ.get("PERTURB_LISTEN")
     stop: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe in a handler.
-    for number in _stop_signals():
-        signal.signal(number, lambda *_: stop.put(None))
+    _stop_on_signals(stop)
     try:
         server = Server(
             service,
@@ -58,11 +60,18 @@ def run_daemon(service: Service) -> None:
         os._exit(1)  # A normal exit would wait for that call's thread.
 
 
-def _stop_signals() -> list[int]:
-    """Leave SIGHUP out where nohup has had it ignored, and on Windows, which has none."""
-    hangup = getattr(signal, "SIGHUP", None)
-    heeded = [hangup] if hangup and signal.getsignal(hangup) != signal.SIG_IGN else []
-    return [signal.SIGINT, signal.SIGTERM, *heeded]
+def _stop_on_signals(stop: queue.SimpleQueue[None]) -> None:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if (
+        sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    ):  # As by nohup.
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        before = signal.signal(number, lambda *_: stop.put(None))
+        if sys.platform != "win32":  # A worker that the user's code forks must stay killable.
+            os.register_at_fork(
+                after_in_child=partial(signal.signal, number, before or signal.SIG_DFL)
+            )
 
 
 def _await_parent(stop: queue.SimpleQueue[None]) -> None:

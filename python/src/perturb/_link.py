@@ -89,7 +89,7 @@ class Link(Generic[In]):
 
     def limit(self, since: Callable[[], float], timeout: float, what: str) -> None:
         """End the link once the monotonic time that `since` gives is `timeout` seconds past."""
-        late = f"{what} took longer than {timeout:g}s"
+        late = f"{what} took longer than its timeout of {timeout:g}s"
         self._overdue = lambda: late if time.monotonic() > since() + timeout else ""
 
     def end(self, reason: BaseException | None = None) -> None:
