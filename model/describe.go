@@ -104,7 +104,7 @@ func (d describer) policy(title string, s *Solution) {
 	}
 	slices.Sort(taken)
 	blind, by := s.Figures.PolicyComplexity < max(0.005, d.chance(s)), "the history"
-	if d.Record.Machine != nil {
+	if d.isMachine(s) {
 		by = "the state"
 	}
 	if blind && s.Settings.Policy == Recorded {

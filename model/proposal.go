@@ -26,9 +26,10 @@ const rare = 1e-3
 // Unknown returns the pairs that were tried fewer than Data.MinTries times,
 // although the history occurred or is expected to. Their predictions are mostly
 // borrowed from other histories. Those that matter most to the policy come first.
+// A recursive record has no counts, and so none.
 func (f *File) Unknown() []Pair {
 	pairs := []Pair{}
-	if f.Data == nil {
+	if f.Data == nil || f.Record.Recursive {
 		return pairs
 	}
 	expected := f.Playable().Histories

@@ -113,7 +113,12 @@ func (a *Alphabet) mean(variable int, p []float64) (mean float64) {
 
 // hasMachine reports whether states are better known by where they lead than by
 // the histories they stand for.
-func (f *File) hasMachine() bool { return f.Record.Machine != nil || f.Record.Recursive }
+func (f *File) hasMachine() bool { return f.Record.Recursive || f.isMachine(&f.Solution) }
+
+// isMachine reports whether a solution's states are those of the record's machine.
+func (f *File) isMachine(s *Solution) bool {
+	return f.Record.Machine != nil && s.AllStates() == len(s.Histories)
+}
 
 // origin says what tells a state from the others.
 func (d describer) origin(s int) string {

@@ -31,7 +31,7 @@ func (f *File) Memory() string {
 	if f.Record.Recursive {
 		parts = append(parts, "the previous state")
 	}
-	return cmp.Or(strings.Join(parts, ", and "), "none")
+	return cmp.Or(strings.Replace(strings.Join(parts, ", and "), ", and ", ", ", max(len(parts)-2, 0)), "none")
 }
 
 // channels names the channels that the variables come from.

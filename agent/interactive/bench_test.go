@@ -96,8 +96,8 @@ func BenchmarkStream(b *testing.B) {
 	x := experiment{world: demo, agent: demoMemory, rounds: 1, episodes: 256, steps: 500}
 	out, learner := x.run(b), open(b, demoMemory, spec.Observations, spec.Actions)
 	lesson := agent.Lesson{Snapshot: out.learned.Snapshot, Round: 2, Rounds: 3}
-	for chunk := range chunks(out.last, 0) {
-		lesson.Episodes = space.StreamOf(slices.Repeat([]*space.Episodes{chunk}, repeats)...)
+	for chunk, err := range chunks(out.last, 0) {
+		lesson.Episodes = space.StreamOf(slices.Repeat([]*space.Episodes{must(chunk, err)(b)}, repeats)...)
 		break
 	}
 	for name, call := range map[string]func(){

@@ -2,6 +2,7 @@ package interactive
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -24,6 +25,8 @@ type evidence struct {
 	counts  *estimate.Counts // By the agent's record.
 	// byData says that the states are those that the data tell apart.
 	byData bool
+	// passedOver is the record's machine as a model, if a coarser one was preferred.
+	passedOver *theory.Result
 }
 
 func (s *study) newEvidence() (*evidence, error) {
@@ -136,7 +139,34 @@ func (e *evidence) chooseAgent(ctx context.Context, previous *player, last bool)
 	if err != nil {
 		return nil, err
 	}
+	if m := e.shown.Machine; last && e.config.Recursive.Value && m != nil && solution.AllStates() != m.States && !e.scant() {
+		switch file, err := e.recurse(ctx); {
+		case errors.As(err, new(*theory.SizeError)):
+		case err == nil && e.passedOver != nil && e.passedOver.Objective > file.Figures.Objective-negligible:
+			// The machine is as good, and hedges better while it finds its place.
+			solution = e.solution(e.passedOver, s)
+		default:
+			return file, err
+		}
+	}
 	return e.file(model.Learned, solution), nil
+}
+
+// recurse returns the best recursive agent in the world that a machine describes.
+// It is for a model that is coarser than the machine, whose next state must
+// nonetheless follow from its own last one.
+func (e *evidence) recurse(ctx context.Context) (*model.File, error) {
+	p, machine := e.loop(e.estimate), e.shown.Machine
+	world := &theory.World{States: machine.States, Actions: p.Actions, Symbols: p.Symbols, Edges: p.Edges}
+	for x, state := range machine.Start {
+		world.Reset = append(world.Reset, theory.Edge{Symbol: x, Next: int(state), P: 1 / float64(p.Symbols)})
+	}
+	lang := &language{e.header.Observations, e.header.Actions}
+	file, err := e.config.solveWorld(ctx, lang, world, e.settings.Seed, finalEffort.large)
+	if err == nil {
+		file.Source, file.Data = model.Learned, e.header.Data
+	}
+	return file, err
 }
 
 // describeRecording returns the model under the recorded actions and, if asked,

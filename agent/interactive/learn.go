@@ -40,7 +40,7 @@ func (l *learner) Learn(ctx context.Context, lesson agent.Lesson) (agent.Learned
 			err = invalid("%w", err)
 		}
 	}
-	return learned, err
+	return learned, refusal(err)
 }
 
 // A study is one call of Learn.

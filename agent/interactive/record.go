@@ -82,6 +82,7 @@ func (s *study) findRecord(ctx context.Context) (estimate.Record, error) {
 }
 
 func (s *study) fitRecording(ctx context.Context, wanted estimate.Settings) (err error) {
+	wanted.MaxStates = s.config.States.Value
 	if s.estimate, err = estimate.Fit(ctx, s.language.sizes(), s.sample.episodes, wanted); err != nil {
 		return err
 	}
@@ -128,7 +129,6 @@ const maxLengthenedCells = 1 << 14
 // the future, and the extra symbols are hidden from the agent.
 func (c *Config) memory(sizes estimate.Alphabet) estimate.Settings {
 	wanted := estimate.Automatic()
-	wanted.MaxStates = c.States.Value
 	switch {
 	case c.Recursive.Value:
 		wanted.Recursion = estimate.RecursionOn

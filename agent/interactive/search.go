@@ -81,11 +81,13 @@ func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settin
 	return e.solution(result, s), nil
 }
 
+// negligible is a difference in bits that decides nothing.
+const negligible = 1e-3
+
 // solveMachine keeps a machine's states as the model. The solver alone would
 // join those that predict alike, though the machine needs them to find its next
 // state. Only a price or a cap that costs information gets a coarser model.
 func (e *evidence) solveMachine(ctx context.Context, p *theory.Process, s theory.Settings) (*theory.Result, error) {
-	const negligible = 1e-3 // Bits.
 	machine := e.shown.Machine
 	own := make([]int, machine.States)
 	for state := range own {
@@ -105,10 +107,11 @@ func (e *evidence) solveMachine(ctx context.Context, p *theory.Process, s theory
 	if err != nil {
 		return nil, err
 	}
+	kept.Status, kept.Iterations = coarse.Status, coarse.Iterations
 	if s.Lambda > 0 && (kept.PredictiveInformation > coarse.PredictiveInformation+negligible || kept.Objective < min(coarse.Objective, 0)) {
+		e.passedOver = kept
 		return coarse, nil
 	}
-	kept.Status, kept.Iterations = coarse.Status, coarse.Iterations
 	return kept, nil
 }
 

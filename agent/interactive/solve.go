@@ -70,20 +70,29 @@ func Solve(ctx context.Context, config Config, world *theory.World, observations
 	if world.Symbols != sizes.Observations || world.Actions != sizes.Actions {
 		return nil, fmt.Errorf("the world has %d symbols and %d actions, and its channels %d and %d", world.Symbols, world.Actions, sizes.Observations, sizes.Actions)
 	}
-	shape, recursive := c.chooseShape(world)
-	process, records, err := world.Unroll(shape)
+	file, err := c.solveWorld(ctx, lang, world, seed, 1)
 	if err != nil {
 		return nil, refusal(err)
 	}
-	record, err := estimate.Windows(sizes, shape.Observations, shape.Actions)
+	file.Auto = config.auto()
+	return file, nil
+}
+
+func (c *Config) solveWorld(ctx context.Context, lang *language, world *theory.World, seed uint64, effort float64) (*model.File, error) {
+	shape, recursive := c.chooseShape(world)
+	process, records, err := world.Unroll(shape)
 	if err != nil {
 		return nil, err
 	}
-	q, err := newQuestion(&config, lang, record, records, seed)
+	record, err := estimate.Windows(lang.sizes(), shape.Observations, shape.Actions)
 	if err != nil {
 		return nil, err
 	}
-	q.header.Record.Recursive, q.settings.Recursive = recursive, recursive
+	q, err := newQuestion(c, lang, record, records, seed)
+	if err != nil {
+		return nil, err
+	}
+	q.header.Record.Recursive, q.settings.Recursive, q.settings.Effort = recursive, recursive, effort
 	switch {
 	case c.States.Given:
 		q.settings.States = c.States.Value
@@ -94,7 +103,7 @@ func Solve(ctx context.Context, config Config, world *theory.World, observations
 	}
 	result, err := theory.Solve(ctx, process, q.settings)
 	if err != nil {
-		return nil, refusal(err)
+		return nil, err
 	}
 	return q.file(model.Solved, q.solution(result, q.settings)), nil
 }
