@@ -20,7 +20,8 @@ func workerCommand() *cobra.Command {
 Ctrl-C or SIGTERM it hands back what it has played, and others go on from there.
 
 It runs the built-in worlds and agents only. A command, an address or an
-instrument is refused unless a file given by --allow has that very one.`,
+instrument is refused unless a file given by --allow has that very one, with
+the same config.`,
 		Example: `  orchestrator worker --cluster nats://broker:4222
   orchestrator worker --cluster tls://broker:4222 --tls certs --allow cartpole.yaml`,
 		Args: cobra.NoArgs,

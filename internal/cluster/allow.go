@@ -17,13 +17,8 @@ import (
 func needsOf(trial *experiment.Trial) (map[string]*experiment.Peer, error) {
 	needs := map[string]*experiment.Peer{}
 	for role, peer := range map[string]*experiment.Peer{"environment": &trial.Environment.Peer, "agent": &trial.Agent.Peer} {
-		switch {
-		case len(peer.Command) > 0:
-			needs[fmt.Sprintf("the %s command %q", role, peer.Command)] = peer
-		case peer.TLS != "":
-			needs[fmt.Sprintf("the %s address %q with TLS", role, peer.Address)] = peer
-		case peer.Address != "":
-			needs[fmt.Sprintf("the %s address %q", role, peer.Address)] = peer
+		if peer.External() {
+			needs[fmt.Sprintf("the %s %s", role, describePeer(peer))] = peer
 		}
 	}
 	if trial.Environment.Instrument != nil {
@@ -31,10 +26,35 @@ func needsOf(trial *experiment.Trial) (map[string]*experiment.Peer, error) {
 		if err != nil {
 			return nil, err
 		}
-		needs[fmt.Sprintf("the instrument whose settings have the digest %.16x", sha256.Sum256(file))] = &trial.Environment.Peer
+		needs[fmt.Sprintf("the instrument whose settings have the digest %s", digest(file))] = &trial.Environment.Peer
 	}
 	return needs, nil
 }
+
+// describePeer takes in the kind and the config, whose meaning only the peer
+// knows: they may name a module to import, or an instrument to open. The keys of
+// a built-in kind name no such thing, and are left free.
+func describePeer(peer *experiment.Peer) string {
+	const longestShown = 100
+	text := fmt.Sprintf("command %q", peer.Command)
+	if peer.Address != "" {
+		text = fmt.Sprintf("address %q", peer.Address)
+	}
+	if peer.TLS != "" {
+		text += " over TLS"
+	}
+	if peer.Kind != "" {
+		text += fmt.Sprintf(" of the kind %q", peer.Kind)
+	}
+	if peer.Config.Given() && len(peer.Request) > longestShown {
+		text += " with a config that has the digest " + digest(peer.Request)
+	} else if peer.Config.Given() {
+		text += " with the config " + string(peer.Request)
+	}
+	return text
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256(data)) }
 
 // Allowance is the commands, addresses and instrument of one experiment file on
 // a worker's own machine. The zero value allows only what is built in.
@@ -93,6 +113,10 @@ func allowanceFor(allowances []*Allowance, needs []string) (*Allowance, error) {
 }
 
 func notAllowed(needs []string) error {
+	const mostShown = 2
+	if len(needs) > mostShown {
+		needs = append(needs[:mostShown:mostShown], fmt.Sprint(len(needs)-mostShown, " more"))
+	}
 	return fmt.Errorf("it does not allow %s; start it with --allow and a copy of the experiment file", strings.Join(needs, " or "))
 }
 

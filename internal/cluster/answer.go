@@ -112,19 +112,3 @@ func (w *Worker) vet(ctx context.Context, text string, slots map[string]*run.Slo
 	}
 	return spec, err
 }
-
-// every calls a function at an interval until stop is called, which waits for it.
-func every(interval time.Duration, call func()) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for pause(ctx, interval) {
-			call()
-		}
-	}()
-	return func() {
-		cancel()
-		<-stopped
-	}
-}

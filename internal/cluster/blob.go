@@ -26,8 +26,11 @@ type blob struct {
 
 func (b *blob) piece(n int) string { return fmt.Sprintf("%s.%d", b.Name, n) }
 
-// errUnfetched marks a blob that the broker did not give whole.
-var errUnfetched = errors.New("cannot fetch from the object store")
+var (
+	// errUnfetched marks a blob that the broker did not give whole.
+	errUnfetched = errors.New("cannot fetch from the object store")
+	errOversized = errors.New("an object is larger than a piece")
+)
 
 // transferTimeout allows for a link as slow as 50 kB/s.
 func transferTimeout(bytes int) time.Duration {
@@ -115,7 +118,7 @@ type blobReader struct {
 
 func (r *blobReader) Read(into []byte) (int, error) {
 	for r.piece.Len() == 0 && r.fetched < r.blob.Pieces {
-		if err := r.broker.retry(r.ctx, transferTimeout(pieceBytes), r.fetch); err != nil {
+		if err := r.broker.retry(r.ctx, transferTimeout(pieceBytes), r.fetch, errOversized); err != nil {
 			return 0, fmt.Errorf("%w: %w", errUnfetched, err)
 		}
 		r.fetched++
@@ -145,7 +148,7 @@ func (r *blobReader) fetch(ctx context.Context) error {
 	case err = <-done:
 	}
 	if err == nil && piece.Len() > pieceBytes {
-		err = fmt.Errorf("an object is larger than %d bytes", pieceBytes)
+		err = errOversized
 	}
 	if err == nil {
 		r.piece = piece

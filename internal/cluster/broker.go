@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,16 +29,8 @@ const (
 	PasswordVariable = "NATS_PASSWORD"
 )
 
-const (
-	// connectPatience lets a broker that was started a moment ago come up.
-	connectPatience = 2 * time.Second
-	requestTimeout  = 5 * time.Second
-	// refusalPatience is how long a broker that is reachable may keep failing a
-	// request. It outlasts the election of a new leader.
-	refusalPatience = 15 * time.Second
-	// stopPatience replaces it once the user has asked to stop.
-	stopPatience = 3 * time.Second
-)
+// connectPatience lets a broker that was started a moment ago come up.
+const connectPatience = 2 * time.Second
 
 // Broker is a connection to NATS that outlives the server's restarts.
 type Broker struct {
@@ -51,6 +41,7 @@ type Broker struct {
 	js        jetstream.JetStream
 	uploading *semaphore.Weighted
 	hurried   atomic.Bool
+	warned    atomic.Int64 // When the user was last told of a failing request, in Unix seconds.
 
 	mu        sync.Mutex
 	link      context.Context // Ends when the connection next breaks.
@@ -193,99 +184,3 @@ func (b *Broker) linkState() (context.Context, time.Time) {
 
 // Close sends what is waiting to be sent, and hangs up.
 func (b *Broker) Close() { b.conn.Close() }
-
-// try makes one request, which ends early if the connection breaks.
-func (b *Broker) try(ctx context.Context, timeout time.Duration, request func(context.Context) error) error {
-	link, _ := b.linkState()
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	defer context.AfterFunc(link, cancel)()
-	err := request(ctx)
-	if err != nil && (link.Err() != nil || !b.conn.IsConnected()) {
-		return nats.ErrDisconnected
-	}
-	return err
-}
-
-// retry repeats a request until it succeeds, fails with one of the final errors,
-// or has failed for too long. Time without a connection does not count.
-func (b *Broker) retry(ctx context.Context, timeout time.Duration, request func(context.Context) error, final ...error) error {
-	var failing time.Time
-	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 500*time.Millisecond) {
-		err := b.try(ctx, timeout, request)
-		if err == nil || slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) }) {
-			return err
-		}
-		patience := refusalPatience
-		if b.hurried.Load() {
-			patience = stopPatience
-		} else if errors.Is(err, nats.ErrDisconnected) {
-			failing = time.Time{}
-		}
-		if failing.IsZero() {
-			failing = time.Now()
-		} else if time.Since(failing) > patience {
-			return fmt.Errorf("the broker at %s: %w", b.Place.URL, err)
-		}
-		if !pause(ctx, wait) {
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// tell sends a message that nothing depends on: it is repeated, or only saves time.
-func (b *Broker) tell(subject string, value any) { _ = b.conn.Publish(subject, encode(value)) }
-
-// listen calls handle for each well-formed message on a subject, one at a time,
-// until stop is called.
-func listen[T any](b *Broker, subject string, handle func(value T, reply string)) (stop func(), _ error) {
-	subscription, err := b.conn.Subscribe(subject, func(msg *nats.Msg) {
-		var value T
-		if json.Unmarshal(msg.Data, &value) == nil {
-			handle(value, msg.Reply)
-		}
-	})
-	return func() { _ = subscription.Unsubscribe() }, err // It fails only if it has ended already.
-}
-
-func encode(message any) []byte {
-	data, _ := json.Marshal(message) // Every message of this package encodes.
-	return data
-}
-
-// isTaken reports whether a conditional write found that another came first.
-func isTaken(err error) bool {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
-}
-
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-	return ctx.Err() == nil
-}
-
-// signal is a wake-up that is never missed and never piles up.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// wait waits for the signal or the timeout, and reports whether ctx is still alive.
-func (s signal) wait(ctx context.Context, timeout time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-s:
-	case <-time.After(timeout):
-	}
-	return ctx.Err() == nil
-}

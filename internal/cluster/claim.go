@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +44,7 @@ func (q *queue) readClaim(ctx context.Context, subject string) (c claim, _ error
 
 // extendClaim adds a holder to a claim, unless that has changed since it was read.
 func (q *queue) extendClaim(ctx context.Context, subject string, c claim, h holder) error {
-	c.Holders = append(c.Holders, h)
+	c.Holders = append(slices.Clip(c.Holders), h)
 	var taken bool
 	err := q.broker.retry(ctx, requestTimeout, func(ctx context.Context) error {
 		_, err := q.broker.js.Publish(ctx, subject, encode(c), jetstream.WithExpectLastSequencePerSubject(c.sequence))
@@ -71,12 +72,13 @@ func (q *queue) isBeating(ctx context.Context, trial int) (bool, error) {
 		return false, err
 	}
 	defer stop()
-	for began := time.Now(); pause(ctx, beatInterval/4); {
+	// Pauses are counted, since the clock also runs while this process does not.
+	for pauses := 1; pause(ctx, beatInterval/4); pauses++ {
 		_, linked := q.broker.linkState()
 		if len(heard) > 0 {
 			return true, nil
 		}
-		if q.broker.conn.IsConnected() && time.Since(began) > 3*beatInterval && time.Since(linked) > q.lease() {
+		if q.broker.conn.IsConnected() && pauses > 3*4 && time.Since(linked) > q.lease() {
 			return false, nil
 		}
 	}

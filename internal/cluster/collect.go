@@ -97,7 +97,7 @@ func (s *submission) keep(ctx context.Context, r *result) (stored bool, err erro
 	cause := r.Error
 	if r.Parcel != nil {
 		outcome, err = s.dir.Unpack(s.queue.open(ctx, r.Parcel), r.Trial, s.accept)
-		damaged := errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch)
+		damaged := isAny(err, jetstream.ErrObjectNotFound, jetstream.ErrDigestMismatch, errOversized)
 		switch {
 		case errors.Is(err, errUnfetched) && !damaged:
 			return false, nil

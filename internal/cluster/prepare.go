@@ -142,7 +142,7 @@ func (b *Broker) rollCall(ctx context.Context, t terms) (*answer, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, nats.ErrMaxPayload):
-		return nil, cli.Invalid(errors.New("the sweep names more commands and addresses than fit in one of the broker's messages"))
+		return nil, cli.Invalid(errors.New("the sweep names more commands, addresses and configs than fit in one message; split it, or raise the broker's max_payload"))
 	case len(refusals) > 0:
 		return nil, cli.Invalid(fmt.Errorf("every worker refuses this run:%s", strings.Join(refusals, "")))
 	}

@@ -46,9 +46,8 @@ func createQueue(ctx context.Context, b *Broker, id runID, o offer, experiment f
 		stream, err = b.js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: id.stream(), Subjects: []string{id.stored(">")}, Retention: jetstream.WorkQueuePolicy, Replicas: copies,
 		})
-		const noPeers = 10005 // JSClusterNoPeersErrF in nats-server.
-		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == noPeers && copies > 1 {
-			slog.Warn(fmt.Sprintf("the cluster cannot keep %d copies of the run, so it keeps one: %s", copies, refusal.Description))
+		if hasCode(err, codeNoPeers) && copies > 1 {
+			slog.Warn(fmt.Sprintf("the cluster cannot keep %d copies of the run, so it keeps one: %v", copies, err))
 			copies = 1
 		}
 		if err == nil {
@@ -101,10 +100,8 @@ func openQueue(ctx context.Context, b *Broker, id runID, consumer string) (_ *qu
 	if err == nil {
 		q.consumer, err = q.stream.Consumer(ctx, consumer)
 	}
-	for _, missing := range []error{jetstream.ErrStreamNotFound, jetstream.ErrMsgNotFound, jetstream.ErrBucketNotFound, jetstream.ErrConsumerNotFound} {
-		if errors.Is(err, missing) {
-			return nil, errGone
-		}
+	if isAny(err, jetstream.ErrStreamNotFound, jetstream.ErrMsgNotFound, jetstream.ErrBucketNotFound, jetstream.ErrConsumerNotFound) {
+		return nil, errGone
 	}
 	return q, err
 }

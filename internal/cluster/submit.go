@@ -156,7 +156,7 @@ func (s *submission) supply(ctx context.Context) error {
 		if left == 0 {
 			return nil
 		}
-		if err := s.queueMissing(ctx); errors.Is(err, errGone) || errors.Is(err, errUnreadable) {
+		if err := s.queueMissing(ctx); isAny(err, errGone, errUnreadable) {
 			return err
 		} else if err != nil && ctx.Err() == nil {
 			slog.Warn(fmt.Sprintf("%v; trying again", err))

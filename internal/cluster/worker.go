@@ -190,6 +190,7 @@ func (w *Worker) join(q *queue) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.runs = append(w.runs, r)
+	slog.Info(fmt.Sprintf("run %s: joined; it has %d trials", q.id, q.Trials))
 	return nil
 }
 
