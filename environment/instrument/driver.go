@@ -219,5 +219,5 @@ func summarise(lines []string) string {
 	if len(lines) > shown {
 		text += fmt.Sprintf(" and %d more", len(lines)-shown)
 	}
-	return strings.ToValidUTF8(text, "?")
+	return text
 }

@@ -101,7 +101,7 @@ func (r *rig) restart() {
 	r.must(err)
 	r.Cleanup(func() {
 		conn.Close()
-		<-stopped
+		r.must(<-stopped)
 	})
 	r.open = environment.Remote(conn)
 }

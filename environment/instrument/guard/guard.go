@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"github.com/perturb/perturb/environment"
@@ -131,10 +132,13 @@ func (g *Guard) Open(ctx context.Context, request environment.Request) (environm
 		slog.Warn("the device was not left safe when it was last used; `envd safe FILE` makes it so", "device", g.config.Device)
 	}
 	s := newSession(g)
-	s.spec.Identity = identity
+	s.spec.Identity = validText(identity)
 	s.watcher.Go(s.watch)
 	return s, nil
 }
+
+// validText makes a device's words fit for the protocol, which carries only UTF-8.
+func validText(text string) string { return strings.ToValidUTF8(text, "?") }
 
 // recall learns where the outputs that cannot be read back were left, if their
 // declared start no longer holds. It reports whether the device was left running.

@@ -220,6 +220,23 @@ func TestTheWatchdogIsFedInRampsWaitsAndBetweenSteps(t *testing.T) {
 	})
 }
 
+func TestADriversPanicBetweenStepsEndsAtSafe(t *testing.T) {
+	f := &fake{outputs: []float64{1}}
+	simulate(t, heater(Timing{}), f, func(t *testing.T, _ *Guard, env environment.Environment) {
+		must(t, reset(t, env))
+		f.with(func() {
+			f.fault = func() (bool, bool) {
+				f.fault = nil
+				panic("at 25 \xb0C")
+			}
+		})
+		time.Sleep(time.Minute)
+		if err := step(t, env, 1); err == nil || err.Error() != "the driver panicked: at 25 ?C" || f.on || f.outputs[0] != 0 {
+			t.Errorf("got %v; on %v, output %v", err, f.on, f.outputs)
+		}
+	})
+}
+
 func TestARampStartsFromWhereTheKnobWasTurned(t *testing.T) {
 	f := &fake{outputs: []float64{0}}
 	simulate(t, heater(Timing{}), f, func(t *testing.T, _ *Guard, env environment.Environment) {

@@ -81,7 +81,7 @@ func (s *session) start(ctx context.Context) error {
 	}
 	s.running, s.unsafe = true, false
 	s.note()
-	s.upkeep.restart(s.now())
+	s.watchedAt, s.fedAt = s.now(), s.now()
 	err := s.driver.Start()
 	if errors.Is(err, ErrNotSent) {
 		s.running = false
@@ -170,7 +170,7 @@ func (s *session) call(ctx context.Context, work func() error) (environment.Outc
 		outcome.Observations[i] = space.Column([]float64{value})
 	}
 	if fault != nil {
-		outcome.Ends = []environment.End{{Ending: space.Interrupted, Cause: fault.Error()}}
+		outcome.Ends = []environment.End{{Ending: space.Interrupted, Cause: validText(fault.Error())}}
 	}
 	return outcome, nil
 }

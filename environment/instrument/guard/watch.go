@@ -29,8 +29,6 @@ func newUpkeep(inputs []Input) upkeep {
 	return u
 }
 
-func (u *upkeep) restart(now time.Time) { u.watchedAt, u.fedAt = now, now }
-
 // abort is a reading outside its range.
 type abort struct{ error }
 
@@ -136,6 +134,17 @@ func (s *session) waitToRead(ctx context.Context, due time.Time) error {
 	return nil
 }
 
+// tendAlone makes a fault of a driver's panic, which outside a client's call
+// would end the process with the device running.
+func (s *session) tendAlone() (next time.Time, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the driver panicked: %v", cause)
+		}
+	}()
+	return s.tend(true)
+}
+
 // watch tends the device between the client's calls.
 func (s *session) watch() {
 	idle := s.config.Watch
@@ -151,7 +160,7 @@ func (s *session) watch() {
 		s.busy <- struct{}{}
 		if pause = idle; s.running && !s.unsafe {
 			s.forgetReading()
-			if next, err := s.tend(true); err != nil {
+			if next, err := s.tendAlone(); err != nil {
 				s.unreported = s.trip(err)
 			} else {
 				pause = time.Until(next)

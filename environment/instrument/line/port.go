@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -126,7 +127,10 @@ func (c *Config) Device(ctx context.Context) string {
 				return target
 			}
 		}
-		return strings.ToUpper(c.Serial) // Not a file, as COM3 is not.
+		if runtime.GOOS == "windows" {
+			return strings.ToUpper(strings.TrimPrefix(c.Serial, `\\.\`))
+		}
+		return c.Serial
 	}
 	host, service, _ := net.SplitHostPort(c.TCP)
 	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", host)
