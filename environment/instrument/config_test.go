@@ -81,6 +81,7 @@ func TestBadFilesAreRefusedByLineAndKey(t *testing.T) {
 		{"OUT_SP_00 {value}", "OUT_SP_00", "want {value}"},
 		{"OUT_SP_00 {value}", `OUT_SP_00 {value}\rOUT_SP_00 99`, "bath.yaml:6: actions.setpoint.write"},
 		{"OUT_MODE_05 1", `A\nB`, "two commands"},
+		{"OUT_SP_00 {value}", "OUT_SP_00\u00a0{value}", "typeset character U+00A0"},
 		{"period: 10s", "period: 10", "a time with its unit"},
 		{"127.0.0.1:5025", "127.0.0.1", "want HOST:PORT"},
 		{`write_end: "\r"`, "write_end: CR", "could be part of a line"},

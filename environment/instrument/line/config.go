@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -93,13 +94,20 @@ func validateEnd(key string, end *Quoted) error {
 
 func isAlphanumeric(b byte) bool { return '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z' }
 
-// CheckCommand reports whether text would reach the device as exactly one line.
+// CheckCommand reports whether text would reach the device as exactly one line,
+// and as it looks.
 func (c *Config) CheckCommand(key, text string) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return settings.Errorf(key, "is empty, want a command")
 	case strings.ContainsAny(text, "\r\n") || strings.Contains(text, string(c.WriteEnd)):
 		return settings.Errorf(key, "is %q, which holds a line ending and so would be two commands; the ending is added for you", text)
+	}
+	for _, r := range text {
+		// These come with a command that is pasted from a manual, and look right.
+		if r > unicode.MaxASCII && (r == '−' || unicode.In(r, unicode.Z, unicode.Cf, unicode.Pd, unicode.Pi, unicode.Pf)) {
+			return settings.Errorf(key, "is %+q, which holds the typeset character %U; type a plain space, hyphen or quote", text, r)
+		}
 	}
 	return nil
 }
