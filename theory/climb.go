@@ -1,6 +1,7 @@
 package theory
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -15,13 +16,25 @@ const (
 	firstGamma, leastGamma, mostGamma = 0.25, 1e-4, 1e6
 	// hardRetries is how many smaller sets of hard changes are tried after one fails.
 	hardRetries = 4
+	// A climb along a narrow ridge ends when crawlSteps gain less than crawlGain.
+	crawlSteps, crawlGain = 200, 1e-9
 )
 
 // A precision says when a climb may stop.
 type precision struct {
 	gain  float64 // Steps that gain less than this, in nats, are quiet.
 	quiet int     // This many quiet steps in a row end the climb.
-	steps int     // So does this many steps.
+	steps int     // So does this many steps,
+	work  int     // or, unless it is zero, this much work.
+}
+
+// steps counts until a climb must give up.
+func (e *evaluator) steps(until precision) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		began := e.work
+		for i := 0; i < until.steps && (until.work == 0 || e.work-began < until.work) && e.ctx.Err() == nil && yield(i); i++ {
+		}
+	}
 }
 
 // A stride says how boldly to step.
@@ -145,17 +158,20 @@ func (p *pace) fail(won float64) {
 // rows all change at once or, failing that, only those with most to gain.
 func (e *evaluator) climb(until precision) (converged bool) {
 	rounding := 2e-15 * (1 + e.lambda + e.mu) * (1 + math.Sqrt(float64(e.nodes))/16)
-	enough := max(until.gain, rounding)
 	by, quiet, released := newPace(), 0, e.now.objective
-	for range until.steps {
-		if e.ctx.Err() != nil {
-			return false
+	milestone := math.Inf(-1)
+	for step := range e.steps(until) {
+		if step%crawlSteps == 0 {
+			if e.now.objective < milestone+crawlGain {
+				return true
+			}
+			milestone = e.now.objective
 		}
 		won := e.step(by.stride)
 		if won == 0 && !e.anySoft() && e.trial.start == e.now.start {
 			quiet = until.quiet
 		} else if gain := e.try(rounding, by.momentum == 0 && won == 0); gain >= -rounding {
-			if quiet++; gain*(1+by.gamma) > enough {
+			if quiet++; gain > rounding && gain*(1+by.gamma) > until.gain {
 				quiet = 0
 			}
 			by.succeed()
@@ -166,7 +182,7 @@ func (e *evaluator) climb(until precision) (converged bool) {
 			continue
 		}
 		// Hard rows that were held back get another chance if anything has changed.
-		if by.inertia == tie || e.now.objective <= released+enough {
+		if by.inertia == tie || e.now.objective <= released+max(until.gain, rounding) {
 			return true
 		}
 		by, quiet, released = newPace(), 0, e.now.objective
@@ -201,10 +217,7 @@ func (e *evaluator) try(rounding float64, plain bool) float64 {
 func (e *evaluator) drift(until precision) (converged bool) {
 	by := stride{gamma: 1, inertia: tie}
 	var last []float64
-	for range until.steps {
-		if e.ctx.Err() != nil {
-			return false
-		}
+	for range e.steps(until) {
 		won := e.step(by)
 		swing, shift := e.movement(&e.trial.policy, &e.now.policy), e.movement(&e.trial.model, &e.now.model)
 		size := kernel.Dot(swing, swing)*(1+by.gamma)*(1+by.gamma) + kernel.Dot(shift, shift)

@@ -10,8 +10,8 @@ import (
 
 // A curve needs each point only to within what a plot or a table can show.
 var (
-	tracing  = habits{move: (*walker).grow, patience: 2, trial: precision{gain: 1e-5, quiet: 1, steps: 12}, keep: precision{gain: 1e-6, quiet: 2, steps: 30}}
-	plotting = precision{gain: 1e-9, quiet: 2, steps: 2000}
+	tracing  = habits{move: (*walker).grow, patience: 3, trial: precision{gain: 1e-4, quiet: 1, steps: 5}, keep: precision{gain: 1e-4, quiet: 1, steps: 8}}
+	plotting = precision{gain: 1e-8, quiet: 2, steps: 2000}
 )
 
 // Curve solves p at each λ, letting neighbouring solutions improve each other.
@@ -20,7 +20,7 @@ var (
 // Where only a model that is not recursive is sought, as in the information
 // bottleneck, Curve is much quicker than a Solve for each λ: it follows the
 // solution down the curve, splitting states, and up it, merging them, s.Effort
-// times each way, and stops when a step gains less than about 1e-9 bits.
+// times each way, and stops when a step gains less than about 1e-8 bits.
 func Curve(ctx context.Context, p *Process, s Settings, lambdas []float64) ([]*Result, error) {
 	for _, s.Lambda = range lambdas {
 		if err := s.validateObjective(); err != nil {

@@ -176,6 +176,5 @@ func (e *evaluator) machine(r *Result) *Machine {
 			}
 		}
 	}
-	m.Transitions = r.Transitions
 	return m
 }

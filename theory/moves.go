@@ -25,8 +25,12 @@ func (w *walker) move(pl *plan) *plan {
 	default:
 		pl = w.grow(pl)
 	}
-	return w.target.loosened(pl, 1e-3)
+	return w.target.loosened(pl, w.blur())
 }
+
+// blur returns the weight that lets a climb leave the disturbed plan quickly,
+// or at times none, as the blur may be all that is wrong with a plan.
+func (w *walker) blur() float64 { return []float64{0, 1e-3, 1e-3, 1e-3}[w.rng.IntN(4)] }
 
 // loosened returns pl, blurred wherever the goal leaves it soft.
 func (g goal) loosened(pl *plan, weight float64) *plan {
@@ -74,7 +78,6 @@ func (w *walker) changeActions(pl *plan) *plan {
 			setRow(pl.policy, row, other(likeliest(pl.policy, row)))
 		}
 	}
-	pl = w.target.loosened(pl, 1e-3)
 	held := w.target
 	held.fixedPolicy, held.stateSwaysPolicy = true, w.recursive
 	if w.lossless() {

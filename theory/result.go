@@ -106,8 +106,6 @@ type Machine struct {
 	// that a machine in the wrong state finds its way back. It is nil for a
 	// model that is not recursive, whose state follows from the record alone.
 	Next [][]int
-	// Transitions is Result.Transitions.
-	Transitions []Transition
 }
 
 // A Transition says that in state From, after Action, the agent sees Symbol

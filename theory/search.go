@@ -6,6 +6,9 @@ import (
 	"math/rand/v2"
 	"runtime"
 
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/perturb/perturb/theory/internal/kernel"
 	"github.com/perturb/perturb/theory/internal/markov"
 	"github.com/perturb/perturb/theory/internal/parallel"
 )
@@ -28,10 +31,10 @@ const (
 )
 
 var (
-	glance = precision{gain: 1e-5, quiet: 1, steps: 6}
+	glance = precision{gain: 1e-5, quiet: 1, steps: 3}
 	rough  = precision{gain: 1e-6, quiet: 2, steps: 60}
 	fine   = precision{gain: 1e-10, quiet: 3, steps: 400}
-	exact  = precision{gain: 0, quiet: 12, steps: 20000}
+	exact  = precision{gain: 1e-15, quiet: 12, steps: 10000}
 
 	searching = habits{move: (*walker).move, patience: 30, trial: rough, keep: fine}
 )
@@ -50,7 +53,10 @@ type search struct {
 	settings Settings
 	target   goal
 	// root is the plan with one state, and the policy if that is fixed.
-	root       *plan
+	root *plan
+	// unit scales the search's tolerances and annealing prices, so that a world
+	// with little to predict is searched as well as any.
+	unit       float64
 	cost       int // Of a step with every state in use.
 	budget     int
 	evaluators []*evaluator // By worker of team.
@@ -66,7 +72,7 @@ type walker struct {
 }
 
 func newSearch(ctx context.Context, pr *problem, s Settings) *search {
-	sr := &search{problem: pr, ctx: ctx, settings: s, cost: pr.tableCost(pr.maxStates)}
+	sr := &search{problem: pr, ctx: ctx, settings: s, unit: 1, cost: pr.tableCost(pr.maxStates)}
 	free := s.Policy == Optimal || s.Policy == Myopic
 	sr.target = goal{
 		lambda: s.Lambda, mu: s.Mu, fixedPolicy: !free || pr.actions == 1,
@@ -92,6 +98,21 @@ func newSearch(ctx context.Context, pr *problem, s Settings) *search {
 		sr.evaluators = append(sr.evaluators, newEvaluator(ctx, pr, nil))
 	}
 	return sr
+}
+
+// calibrate sets unit from what a lossless model of the nodes would predict.
+func (sr *search) calibrate() {
+	e := sr.evaluators[0]
+	e.loadAs(sr.root, goal{fixedPolicy: true}, markov.Rough)
+	outcomes, information := &e.outcomes[sr.future-1], stat.Entropy(e.futureP)
+	log, weight := make([]float64, outcomes.width), make([]float64, outcomes.width)
+	for column := range outcomes.count {
+		kernel.Log(log, outcomes.at(column, 0))
+		kernel.Products(log, log, 0, outcomes.at(column, 0), 0, 1)
+		kernel.Products(weight, e.siteP.data, 0, e.policy.at(column/sr.futures, 0), 0, 1)
+		information += kernel.Dot(weight, log)
+	}
+	sr.unit = min(max(5*information, 1e-4), 1)
 }
 
 // walks returns the number of walks in a round.
@@ -125,7 +146,7 @@ func (sr *search) run(warm *plan) *plan {
 	for round := 0; ; round++ {
 		work, _ := sr.spent()
 		work -= before
-		settled := float64(sinceProgress) >= 32*sr.settings.Effort && float64(repeats) >= 8*sr.settings.Effort
+		settled := work >= sr.budget/8 && float64(sinceProgress) >= 32*sr.settings.Effort && float64(repeats) >= 8*sr.settings.Effort
 		if round > 0 && (work >= sr.budget || settled || sr.ctx.Err() != nil) {
 			return best
 		}
@@ -145,9 +166,9 @@ func (sr *search) run(warm *plan) *plan {
 		starts += count
 		for task, pl := range found {
 			switch {
-			case best == nil || pl.objective > best.objective+progress:
+			case best == nil || pl.objective > best.objective+progress*sr.unit:
 				sinceProgress, repeats = 0, 0
-			case pl.objective > best.objective-progress && task < count-1:
+			case pl.objective > best.objective-progress*sr.unit && task < count-1:
 				repeats++
 			}
 			sinceProgress++
@@ -174,13 +195,13 @@ func (w *walker) walk(best *plan, h habits, limit int) *plan {
 		// A trial that is slightly behind may still win, by climbing on or by
 		// doing as well with fewer states.
 		promising := !trial.converged || len(trial.model) < len(best.model)
-		if lead := trial.objective - best.objective; lead < -1e-4 || lead < h.keep.gain && !promising {
+		if lead := (trial.objective - best.objective) / w.unit; lead < -1e-4 || lead < h.keep.gain && !promising {
 			continue
 		}
 		if trial = w.settle(trial, w.target, h.keep); !w.prefers(trial, best) {
 			continue
 		}
-		if trial.objective > best.objective+max(progress, 10*h.keep.gain) {
+		if trial.objective > best.objective+w.unit*max(progress, 10*h.keep.gain) {
 			failures = -1
 		}
 		best = w.simplify(trial, h.keep)
@@ -191,6 +212,7 @@ func (w *walker) walk(best *plan, h habits, limit int) *plan {
 // settle returns the plan that pl leads to under g, in steps that the budget allows.
 func (w *walker) settle(pl *plan, g goal, until precision) *plan {
 	until.steps = min(until.steps, max(250, w.budget/(2*w.cost)))
+	until.gain, until.work = until.gain*w.unit, 4*until.steps*w.cost // A slow chain makes steps dear.
 	return w.e.settle(pl, g, until)
 }
 

@@ -70,6 +70,7 @@ func prepare(ctx context.Context, p *Process, s Settings) (*search, error) {
 	if s.Policy == Boltzmann {
 		sr.root = sr.walker(0, 0).boltzmann(sr.root)
 	}
+	sr.calibrate()
 	return sr, nil
 }
 

@@ -16,12 +16,15 @@ const coldest, hottest = 1e-3, 1e4
 func (w *walker) sprout(number int) *plan {
 	pl, g, states := w.root.clone(), w.target, w.maxStates
 	if number == 0 {
-		g.lambda, g.mu = min(max(g.lambda, coldest), 0.01), 0.05
+		g.lambda, g.mu = min(max(g.lambda, coldest*w.unit), 0.01*w.unit), 0.05*w.unit
 	} else {
 		g = w.heated()
 		states = max(1+w.rng.IntN(w.maxStates), 1+w.rng.IntN(w.maxStates))
 		if !g.fixedPolicy {
 			pl.policy = w.drawPolicy()
+		}
+		if w.target.mu == 0 && number%2 == 1 { // The best may be like no soft policy.
+			g.mu = 0
 		}
 	}
 	// Holding the policy while the model grows keeps the starts unlike.
@@ -48,15 +51,18 @@ func (w *walker) sprout(number int) *plan {
 // heated returns the target with random prices, at which rows are soft.
 func (w *walker) heated() goal {
 	g := w.target
-	draw := func() float64 { return 0.003 * math.Pow(100, w.rng.Float64()) }
-	g.lambda, g.mu = min(draw(), max(3*g.lambda, 0.03)), draw()
+	draw := func() float64 { return 0.003 * w.unit * math.Pow(100, w.rng.Float64()) }
+	g.lambda, g.mu = min(draw(), max(3*g.lambda, 0.03*w.unit)), draw()
 	return g
 }
 
 // cool climbs at the prices of g, and then at prices ever closer to the target.
 func (w *walker) cool(pl *plan, g goal) *plan {
 	toward := func(price, target float64) float64 {
-		return min(max(min(max(target, coldest), hottest), price/5), price*5)
+		if price == target {
+			return price
+		}
+		return min(max(min(max(target, coldest*w.unit), hottest), price/5), price*5)
 	}
 	for {
 		next := g
@@ -87,7 +93,8 @@ func (w *walker) drawPolicy() [][]float64 {
 			setRow(policy, row, w.rng.IntN(w.actions))
 		}
 	}
-	return blurred(policy, []float64{0.003, 0.03, 0.3}[w.rng.IntN(3)])
+	// Some stay deterministic: where an action is a trap, any blur ends up in it.
+	return blurred(policy, []float64{0, 0.003, 0.03, 0.3}[w.rng.IntN(4)])
 }
 
 // lossless reports whether the best model is known: a state for each record.
