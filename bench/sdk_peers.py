@@ -120,7 +120,7 @@ def _serve() -> None:
     server.start()
     print(f"127.0.0.1:{port}", flush=True)
     sys.stdin.read()
-    server.stop(None)
+    server.stop(grace=1).wait()
 
 
 if __name__ == "__main__":
