@@ -36,17 +36,17 @@ func (e exact) sentence() string {
 }
 
 // skippedNote tells how to get what was skipped.
-const skippedNote = "Solving the world exactly would have held up the report; “orchestrator report --exact” adds that."
+const skippedNote = "Exact solutions that would have held up the report are left out; “orchestrator report --exact” adds them."
 
-// exactBudget is the [solvingCost] that a report may spend on each trial of the
-// run, up to budgetTrials of them. It depends on the settings alone, so a busy
+// exactBudget is the [solvingCost] that a report may spend: that of a chain of
+// eight spins, or of six small worlds. Work is counted and not timed, so a busy
 // machine writes the same report.
 const (
-	exactBudget  = 2048
-	budgetTrials = 8
+	exactBudget = 1 << 14
+	leastCost   = exactBudget / 6 // A search makes many starts, however small its world.
 )
 
-// solvingCost estimates the work of a search as the entries of its largest table.
+// solvingCost estimates the work of a search from the entries of its largest table.
 func solvingCost(t *experiment.Trial) float64 {
 	known, config := t.Environment.World, t.Agent.Interactive
 	spec := known.Spec()
@@ -69,13 +69,14 @@ func solvingCost(t *experiment.Trial) float64 {
 	if config.Recursive.Value || known.Memory() < 0 && !config.PastObservations.Given {
 		nodes *= states
 	}
-	return nodes * actions * math.Pow(symbols, float64(config.Future)) * min(states, nodes)
+	future := float64(config.Future)
+	return max(leastCost, nodes*actions*math.Pow(symbols, future)*min(states, nodes)*future)
 }
 
 // solveSoon starts to solve some trials, the first of them first if the budget
 // does not cover all, and returns a function that waits for the answers.
 func (r *report) solveSoon(ctx context.Context, trials ...int) func() map[int]exact {
-	answers, budget := make([]exact, len(trials)), float64(exactBudget*min(len(r.trials), budgetTrials))
+	answers, budget := make([]exact, len(trials)), float64(exactBudget)
 	var group errgroup.Group
 	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i, index := range trials {
