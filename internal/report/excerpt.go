@@ -43,8 +43,8 @@ func readExcerpt(dir *rundir.Dir, view *rundir.View) (*excerpt, error) {
 	// Wide rows, such as pictures, are held in fewer numbers.
 	const mostBytes = 64 << 20
 	wanted, last := excerptRows, max(1, len(view.Rounds))
-	if len(view.Rounds) > 0 && view.Steps > view.Rounds[last-1].Steps {
-		last++ // It is under way.
+	if len(view.Rounds) > 0 && view.Steps-view.Rounds[last-1].Steps >= wanted {
+		last++ // It is under way, and has enough to show.
 	}
 	var stream steps.Stream
 	switch {

@@ -70,7 +70,7 @@ func (r *report) timeSeries(t *trial) {
 		when(len(actions) > 0, "An action is drawn over the step that leads to its observation."),
 		when(len(state.Marks) > 0 && recorded, "The state is the model's likeliest, given what came before."),
 		when(len(state.Marks) > 0 && !recorded, "The state is the one that the agent drew from what came before."),
-		when(len(state.Marks) > 0 && !recorded && first.round < last.round, "States are numbered afresh in each round."),
+		when(len(state.Marks) > 0 && !recorded && !isEvaluation(&t.Trial, first.round-1), "Each round has its own model, so earlier states may be numbered otherwise than above."),
 		when(has(func(t chart.Track) bool { return len(t.Guides) > 0 }), "Dashed lines are the edges of the model's bins."),
 		when(has(func(t chart.Track) bool { return len(t.Lines) > 1 }), "A channel with several elements has a line for each."),
 		when(len(tracks.Breaks) > 0, "A vertical line starts a new episode."),
