@@ -107,6 +107,9 @@ func wantBetterThanMemoryless(t *testing.T, dir string) {
 }
 
 func TestTheLearnerPredictsLewissJulaboBath(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the bath takes 20 seconds")
+	}
 	python := testPython(t)
 	ownState(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")

@@ -30,10 +30,10 @@ func withheld(verb string, n, calls int) devicetest.Script {
 func TestALateReplyShiftsNothingAndRepeatsNothing(t *testing.T) {
 	for name, calls := range map[string]int{"one timeout": 1, "two timeouts": 2, "past a reconnection": 4} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, withheld("READ?", 2, calls), "timeout: 30s", "timeout: 1500ms")
+			r := newRig(t, withheld("READ?", 2, calls), "timeout: 30s", "timeout: 2s")
 			r.reset()
 			late := r.step(1.5)
-			if r.wantText(late.cause, `"READ?" got no reply within 1.5s`); !math.IsNaN(late.reading) {
+			if r.wantText(late.cause, `"READ?" got no reply within 2s`); !math.IsNaN(late.reading) {
 				t.Errorf("the reading is %v, want NaN", late.reading)
 			}
 			r.wantWrites("OUT 1, SET 1.5, SET 1.0, SET 0.5, SET 0.0, OUT 0")
@@ -49,7 +49,7 @@ func TestALateReplyShiftsNothingAndRepeatsNothing(t *testing.T) {
 
 func TestWithoutIdentifyALostReplyEndsTheRun(t *testing.T) {
 	r := newRig(t, on("READ?", 2, say("")), `identify: {query: "*IDN?", expect: acme}`, "",
-		"timeout: 30s", "timeout: 1s", "on_start: [OUT 1]", "", "on_stop: [OUT 0]", "")
+		"timeout: 30s", "timeout: 2s", "on_start: [OUT 1]", "", "on_stop: [OUT 0]", "")
 	r.reset()
 	r.wantText(r.step(1.5).cause, "got no reply")
 	r.wantSafe()
@@ -184,7 +184,7 @@ func TestADeviceThatHearsButCannotAnswerIsStillRampedDown(t *testing.T) {
 	var mute atomic.Bool
 	r := newRig(t, func(_ devicetest.Call, obey func() string) string {
 		return map[bool]string{false: obey()}[mute.Load()]
-	}, "timeout: 30s", "timeout: 1s, reconnect: 1ms")
+	}, "timeout: 30s", "timeout: 2s, reconnect: 1ms")
 	r.reset()
 	mute.Store(true)
 	r.wantText(r.step(2).cause, "MAY NOT BE SAFE")

@@ -106,10 +106,12 @@ func (h *host) await(ctx context.Context, holder string, try func() (bool, error
 // announceLeaving makes those who want the device wait for it. It is a courtesy,
 // so failure is ignored.
 func (h *host) announceLeaving() {
-	if h != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Millisecond)
-		defer cancel()
-		_, _ = h.leaving.TryLockContext(ctx, time.Millisecond)
+	// One who waits holds the lock for an instant, to see whether it is free.
+	for try := 0; h != nil && try < 20; try++ {
+		if got, err := h.leaving.TryLock(); got || err != nil {
+			return
+		}
+		time.Sleep(time.Millisecond)
 	}
 }
 

@@ -134,6 +134,9 @@ func (c *Conn) explain(command string, err error) error {
 	if partial := c.clean(string(c.port.unread)); partial != "" {
 		return fmt.Errorf("%q got no whole reply within %v: %.80q came, without the read_end %q", command, c.config.Timeout, c.port.unread, c.config.ReadEnd)
 	}
+	if c.identify != nil && c.identity == "" {
+		return fmt.Errorf("%q got no reply within %v; check that query, write_end (now %q), and on a serial port baud and startup_delay", command, c.config.Timeout, c.config.WriteEnd)
+	}
 	return fmt.Errorf("%q got no reply within %v", command, c.config.Timeout)
 }
 
