@@ -269,3 +269,47 @@ func TestClusterSubmitsAgainToABrokerThatLostItsStore(t *testing.T) {
 	wantSameRun(t, dir, perform(t, "run", world.file, sweep))
 	f.wantClean()
 }
+
+func TestClusterOneBrokenWorkerFailsNoTrial(t *testing.T) {
+	f := newFarm(t)
+	text := "environment: {command: [sh, envd.sh], kind: spin, couplings: [0.5], fields: [0, 1]}\n" +
+		"agent: {kind: random}\nrounds: 0\nepisodes: 2\nretries: 1\nsweep: {seed: [1, 2, 3, 4]}\n"
+	machine := func(script string) string {
+		file := filepath.Join(filepath.Dir(writeFile(t, "envd.sh", script)), "experiment.yaml")
+		if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return file
+	}
+	// One machine passes the check and then breaks, but only once the other is there.
+	envd := "exec " + filepath.Join(binaries, "envd")
+	broken := machine("mkdir checked 2>/dev/null && " + envd + "; until [ -e go ]; do sleep 0.05; done; echo no licence >&2; exit 3")
+	sound := machine(envd)
+	f.worker("--allow", broken)
+	run, dir := f.submit(sound)
+	f.awaitMessages(1 + 4 + 1)
+	f.worker("--allow", sound)
+	if err := os.WriteFile(filepath.Join(filepath.Dir(broken), "go"), nil, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	wantWords(t, run.expect(0).stderr, "trial 0 failed on the worker", "no licence")
+	wantSameRun(t, dir, perform(t, "run", sound))
+	f.wantClean()
+}
+
+func TestClusterRecordsALossThatCtrlCMeets(t *testing.T) {
+	f, world := newFarm(t), newGatedWorld(t, clustertest.Noise{Unrepeatable: true}, 0)
+	lost := f.worker("--allow", world.file)
+	run, dir := f.submit(world.file, "lease=1s")
+	world.awaitHeld(1)
+	lost.killNow()
+	run.signal(syscall.SIGINT)
+	wantWords(t, run.expect(130).stderr, "was not played again")
+	world.open()
+	f.worker("--allow", world.file)
+	f.resume(dir).expect(0)
+	if events := viewOf(dir).Events; len(events) == 0 || !strings.Contains(events[0].Message, "was lost") {
+		t.Errorf("after resuming, the events are %v", events)
+	}
+	f.wantClean()
+}

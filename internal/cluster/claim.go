@@ -85,13 +85,18 @@ func (q *queue) isBeating(ctx context.Context, trial int) (bool, error) {
 	return false, context.Cause(ctx)
 }
 
-// loss says why a trial whose every holder fell silent is not played again.
-func (c *claim) loss(reproducible bool) string {
+// lossError says why a trial whose every holder fell silent is not played again.
+type lossError struct {
+	claim
+	reproducible bool
+}
+
+func (c lossError) Error() string {
 	var workers []string
 	for _, h := range c.Holders {
 		workers = append(workers, h.Worker)
 	}
-	if reproducible || len(workers) == 0 {
+	if c.reproducible || len(workers) == 0 {
 		return fmt.Sprintf("every worker that took it was lost (%s); gave up after %d retries", strings.Join(workers, ", "), len(workers)-1)
 	}
 	return fmt.Sprintf("the worker %s was lost while playing it, and seeds do not reproduce the environment, so it was not played again. "+

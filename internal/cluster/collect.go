@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/perturb/perturb/internal/experiment"
 	"github.com/perturb/perturb/internal/run"
 	"github.com/perturb/perturb/internal/rundir"
 	"github.com/perturb/perturb/internal/steps"
@@ -94,14 +96,16 @@ func (s *submission) isNews(r *result) bool {
 // keep puts a result on the disk, and reports whether it is done with.
 func (s *submission) keep(ctx context.Context, r *result) (stored bool, err error) {
 	var outcome rundir.Outcome
-	cause := r.Error
+	cause, culprit := r.Error, r.Worker
 	if r.Parcel != nil {
 		outcome, err = s.dir.Unpack(s.queue.open(ctx, r.Parcel), r.Trial, s.accept)
 		damaged := isAny(err, jetstream.ErrObjectNotFound, jetstream.ErrDigestMismatch, errOversized)
 		switch {
 		case errors.Is(err, errUnfetched) && !damaged:
 			return false, nil
-		case damaged || errors.Is(err, rundir.ErrBadParcel):
+		case damaged: // As after a crash of the broker's machine.
+			cause, culprit = err.Error(), "the broker"
+		case errors.Is(err, rundir.ErrBadParcel):
 			cause = fmt.Sprintf("from the worker %s: %v", r.Worker, err)
 		case err != nil:
 			return false, err
@@ -116,10 +120,13 @@ func (s *submission) keep(ctx context.Context, r *result) (stored bool, err erro
 	if outcome.Status != rundir.Complete {
 		// Another task may follow, which must not be taken for this one.
 		if s.queue.purge(ctx, s.queue.id.stored("trial", r.Trial), r.Ticket) != nil || s.queue.purge(ctx, s.queue.id.stored("claim", r.Trial, r.Ticket), 0) != nil {
-			slog.Warn(fmt.Sprintf("trial %d: the broker did not remove its task", r.Trial))
+			return false, nil
 		}
 	}
-	s.record(r, outcome, hasFiles)
+	trial := s.Experiment.Trial(r.Trial)
+	outcome.Settings = trial.Settings
+	again := outcome.Status == rundir.Failed && !r.Lost && s.tryElsewhere(ctx, trial, culprit)
+	s.record(r, trial, outcome, hasFiles, again)
 	return true, nil
 }
 
@@ -134,79 +141,50 @@ func (s *submission) accept(t *rundir.Trial) error {
 	return nil
 }
 
-func (s *submission) record(r *result, outcome rundir.Outcome, hasFiles bool) {
-	trial := s.Experiment.Trial(r.Trial)
-	outcome.Settings = trial.Settings
+// tryElsewhere reports whether a trial that failed should go to another worker,
+// so that one broken machine does not fail a whole sweep.
+func (s *submission) tryElsewhere(ctx context.Context, trial *experiment.Trial, culprit string) bool {
+	const remembered = 10 * time.Second // Finding that there is no other takes a whole roll call.
+	s.mu.Lock()
+	state := s.trials[trial.Index]
+	hopeless := !s.queue.Reproducible || slices.Contains(state.failedOn, culprit) || len(state.failedOn) >= trial.Retries
+	failedOn := append(slices.Clip(state.failedOn), culprit)
+	key := strings.Join(failedOn, " ")
+	hopeless = hopeless || time.Since(s.alone[key]) < remembered || !s.awaited[trial.Index]
+	s.mu.Unlock()
+	if hopeless {
+		return false
+	}
+	found := s.queue.hasWorkerExcept(ctx, failedOn)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state.failedOn = failedOn; !found {
+		s.alone[key] = time.Now()
+	}
+	return found
+}
+
+func (s *submission) record(r *result, trial *experiment.Trial, outcome rundir.Outcome, hasFiles, again bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := s.trials[r.Trial]
 	state.ticket, state.answered, state.hasFiles = max(state.ticket, r.Ticket), r.Ticket, hasFiles
 	s.result.Trials[r.Trial] = outcome
-	switch outcome.Status {
-	case rundir.Complete:
+	switch {
+	case outcome.Status == rundir.Complete:
 		delete(s.awaited, r.Trial)
 		s.advance(r.Trial, trial.MostSteps())
-	case rundir.Failed:
+	case again:
+		slog.Warn(fmt.Sprintf("trial %d failed on the worker %s, and is queued again: %s", r.Trial, r.Worker, outcome.Error))
+	case outcome.Status == rundir.Failed:
 		delete(s.awaited, r.Trial)
-		if s.queue.Device { // It may have halted, which another worker's envd would not know.
-			clear(s.awaited)
-		}
 		if len(s.trials) > 1 {
 			slog.Error(fmt.Sprintf("trial %d failed: %s", r.Trial, outcome.Error))
 		}
 	}
+	// It has halted, or someone beside it has stopped it. Another envd would not know.
+	if s.queue.Device && outcome.Status != rundir.Complete {
+		clear(s.awaited)
+	}
 	s.showStatus("")
-}
-
-// withdraw takes back the trials that wait, stops those being played, and waits
-// for their results. It returns the claims of those whose workers are silent.
-func (s *submission) withdraw(ctx context.Context) (map[int]string, error) {
-	s.display.Status("stopping the workers")
-	if err := s.queue.purge(ctx, s.queue.id.stored("trial", "*"), 0); err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	// The first pause lets a worker claim a task that it had already been handed.
-	for pause(ctx, beatInterval/2) {
-		s.Broker.tell(s.queue.id.stops(), everyTrial)
-		claims, err := s.queue.trialsWith(ctx, "claim")
-		if err != nil {
-			return nil, err
-		}
-		results, err := s.queue.trialsWith(ctx, "result")
-		if err != nil {
-			return nil, err
-		}
-		s.mu.Lock()
-		maps.DeleteFunc(claims, func(trial int, _ string) bool { return !s.awaited[trial] })
-		waiting, lease := len(results) > 0, s.queue.lease()
-		for trial := range claims {
-			waiting = waiting || time.Since(began) < lease || time.Since(s.trials[trial].lastBeat) < lease
-		}
-		s.mu.Unlock()
-		if !waiting {
-			return claims, nil
-		}
-	}
-	return nil, context.Cause(ctx)
-}
-
-// recordLosses fails the trials of silent workers, if playing them again would
-// not give the same steps.
-func (s *submission) recordLosses(ctx context.Context, claims map[int]string) error {
-	for trial, subject := range claims {
-		if s.queue.Reproducible || !s.awaited[trial] {
-			continue
-		}
-		c, err := s.queue.readClaim(ctx, subject)
-		if err != nil {
-			return err
-		}
-		outcome, err := run.Fail(s.dir, s.Experiment.Trial(trial), c.loss(false))
-		if err != nil {
-			return err
-		}
-		s.record(&result{Trial: trial}, outcome, false)
-	}
-	return nil
 }

@@ -60,6 +60,8 @@ func thisVersion() string { return strings.Fields(cli.Build())[0] }
 type terms struct {
 	Version string   `json:"version"`
 	Needs   []string `json:"needs,omitempty"` // See needsOf.
+	// Except is workers that are not wanted.
+	Except []string `json:"except,omitempty"`
 }
 
 // answer is a worker's reply to a roll call.
@@ -115,6 +117,8 @@ type task struct {
 	From    *blob `json:"from,omitempty"`    // The model to start from.
 	Journal *blob `json:"journal,omitempty"` // What was played before.
 	Resume  bool  `json:"resume,omitempty"`  // See run.Job.
+	// FailedOn is workers that are to leave it to others, if there are any.
+	FailedOn []string `json:"failed_on,omitempty"`
 }
 
 // beat says that a worker holds a trial, and how far it has come.
@@ -132,4 +136,6 @@ type result struct {
 	Status string `json:"status"`
 	Parcel *blob  `json:"parcel,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// Lost is true if this comes not from who played the task, but from who found them gone.
+	Lost bool `json:"lost,omitempty"`
 }

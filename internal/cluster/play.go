@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -75,6 +76,10 @@ func (p *play) see() {
 		delete(r.playing, p)
 	}()
 	defer context.AfterFunc(r.held, p.stop)()
+	if slices.Contains(p.FailedOn, w.name) && r.hasWorkerExcept(p.ctx, p.FailedOn) {
+		_ = p.msg.NakWithDelay(time.Second) // Or the lease lapses.
+		return
+	}
 	defer every(beatInterval, p.sendBeat)()
 
 	began := time.Now()
@@ -87,6 +92,7 @@ func (p *play) see() {
 	case dir == nil && (errors.Is(err, errHeld) || p.ctx.Err() != nil):
 		return
 	case err != nil:
+		_, answer.Lost = errors.AsType[lossError](err)
 		answer.Error = err.Error()
 	default:
 		answer.Status, answer.Error = outcome.Status, outcome.Error
@@ -127,7 +133,7 @@ func (p *play) sendBeat() {
 // play checks, claims and plays the trial. It returns a directory if it played.
 func (p *play) play() (*rundir.Dir, rundir.Outcome, error) {
 	w, r := p.worker, p.run
-	e, err := r.experiment()
+	e, err := r.experiment(p.ctx)
 	var trial *experiment.Trial
 	if err == nil {
 		trial, err = e.Trial(p.Trial)
@@ -136,7 +142,7 @@ func (p *play) play() (*rundir.Dir, rundir.Outcome, error) {
 		err = r.allowance.admit(trial)
 	}
 	if err != nil {
-		return nil, rundir.Outcome{}, fmt.Errorf("the worker %s refuses it: %w", w.name, err)
+		return nil, rundir.Outcome{}, fmt.Errorf("the worker %s cannot take it: %w", w.name, err)
 	}
 	leaveFloor, err := p.claim(trial.Retries)
 	if err != nil {
@@ -167,7 +173,7 @@ func (p *play) claim(retries int) (leaveFloor func(), _ error) {
 		return nil, fmt.Errorf("%w, for all that is known: %w", errHeld, err)
 	}
 	if lost > retries || lost > 0 && !r.Reproducible {
-		return nil, errors.New(c.loss(r.Reproducible))
+		return nil, lossError{c, r.Reproducible}
 	}
 	floor := p.worker.floor.RLocker()
 	if lost > 0 {
@@ -218,7 +224,12 @@ func (p *play) setUp(trial *experiment.Trial) (job run.Job, dir *rundir.Dir, err
 			return job, nil, err
 		}
 	}
-	if dir, err = rundir.Create(p.path, rundir.Manifest{Command: rundir.Run, Trials: r.Trials}, nil); err != nil {
+	if r.Reproducible {
+		dir, err = rundir.Scratch(p.path)
+	} else {
+		dir, err = rundir.Create(p.path, rundir.Manifest{Command: rundir.Run, Trials: r.Trials}, nil)
+	}
+	if err != nil {
 		return job, nil, err
 	}
 	if p.Journal != nil {
@@ -251,11 +262,7 @@ func (p *play) deliver(answer *result, dir *rundir.Dir) (err error) {
 	}
 	const longestError = 1 << 16 // Well within one message.
 	answer.Error = answer.Error[:min(len(answer.Error), longestError)]
-	once := jetstream.WithMsgID(rand.Text())
-	if err := r.broker.retry(ctx, requestTimeout, func(ctx context.Context) error {
-		_, err := r.broker.js.Publish(ctx, r.id.stored("result", p.Trial), encode(answer), once)
-		return err
-	}); err != nil {
+	if err := r.publishResult(ctx, answer, rand.Text()); err != nil {
 		return err
 	}
 	_ = p.msg.Ack() // At worst the trial is played twice, and counts once.

@@ -149,6 +149,14 @@ func (b *Broker) rollCall(ctx context.Context, t terms) (*answer, error) {
 	return nil, fmt.Errorf("%w is connected to the broker at %s: start one with `orchestrator worker --cluster %[2]s`", errNoWorker, b.Place.URL)
 }
 
+// hasWorkerExcept reports whether any worker but those would take the run.
+func (q *queue) hasWorkerExcept(ctx context.Context, workers []string) bool {
+	t := q.terms
+	t.Except = workers
+	_, err := q.broker.rollCall(ctx, t)
+	return err == nil
+}
+
 // vet has a worker ask a trial's daemons whether they accept it.
 func (b *Broker) vet(ctx context.Context, worker *answer, trial *experiment.Trial) (environment.Spec, error) {
 	text, err := trial.YAML()

@@ -121,9 +121,9 @@ func removeQueue(ctx context.Context, b *Broker, id runID) error {
 	})
 }
 
-// trialsWith returns the trials that have a message of a kind, each with the
-// subject of one such.
-func (q *queue) trialsWith(ctx context.Context, kind string) (map[int]string, error) {
+// trialsWith returns the trials that have a message of a kind. Each maps to the
+// newest ticket in those subjects, or to 1 if they have none.
+func (q *queue) trialsWith(ctx context.Context, kind string) (map[int]uint64, error) {
 	var info *jetstream.StreamInfo
 	err := q.broker.retry(ctx, refusalPatience, func(ctx context.Context) error {
 		// Info stores its reply in the handle, which other goroutines are using.
@@ -138,11 +138,12 @@ func (q *queue) trialsWith(ctx context.Context, kind string) (map[int]string, er
 	} else if err != nil {
 		return nil, err
 	}
-	trials, prefix := map[int]string{}, q.id.stored(kind, "")
+	trials, prefix := map[int]uint64{}, q.id.stored(kind, "")
 	for subject := range info.State.Subjects {
-		token, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
-		if trial, err := strconv.Atoi(token); err == nil {
-			trials[trial] = subject
+		index, rest, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
+		if trial, err := strconv.Atoi(index); err == nil {
+			ticket, _ := strconv.ParseUint(rest, 10, 64)
+			trials[trial] = max(trials[trial], ticket, 1)
 		}
 	}
 	return trials, nil
@@ -155,4 +156,12 @@ func (q *queue) purge(ctx context.Context, subject string, last uint64) error {
 		options = append(options, jetstream.WithPurgeSequence(last+1))
 	}
 	return q.broker.retry(ctx, requestTimeout, func(ctx context.Context) error { return q.stream.Purge(ctx, options...) })
+}
+
+// publishResult stores a result. Those with one key are stored once.
+func (q *queue) publishResult(ctx context.Context, r *result, key string) error {
+	return q.broker.retry(ctx, requestTimeout, func(ctx context.Context) error {
+		_, err := q.broker.js.Publish(ctx, q.id.stored("result", r.Trial), encode(r), jetstream.WithMsgID(key))
+		return err
+	})
 }

@@ -50,16 +50,31 @@ type Worker struct {
 type joinedRun struct {
 	*queue
 	allowance *Allowance
-	// experiment fails if the run's file cannot be had or read.
-	experiment func() (*experiment.Unchecked, error)
 	// held ends when the broker no longer holds the run.
 	held    context.Context
 	release func()
+
+	fetching sync.Mutex
+	parsed   *experiment.Unchecked
 
 	// These are guarded by the worker's lock.
 	idle     []*run.Slot
 	playing  map[*play]bool
 	lastUsed time.Time
+}
+
+// experiment returns the run's experiment, which is fetched once.
+func (r *joinedRun) experiment(ctx context.Context) (*experiment.Unchecked, error) {
+	r.fetching.Lock()
+	defer r.fetching.Unlock()
+	if r.parsed != nil {
+		return r.parsed, nil
+	}
+	text, err := r.get(ctx, &r.Experiment, settings.MaxBytes)
+	if err == nil {
+		r.parsed, err = experiment.ParseUnchecked("the run's experiment.yaml", text)
+	}
+	return r.parsed, err
 }
 
 // Run serves until ctx ends. It then stops its trials and hands back what they
@@ -104,6 +119,9 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 func (w *Worker) agree(t terms) (*Allowance, error) {
 	if t.Version != thisVersion() {
 		return nil, fmt.Errorf("it is perturb %s, and the run comes from perturb %.60s", thisVersion(), t.Version)
+	}
+	if slices.Contains(t.Except, w.name) {
+		return nil, errors.New("it is not wanted")
 	}
 	return allowanceFor(w.Allowances, t.Needs)
 }
@@ -180,13 +198,6 @@ func (w *Worker) join(q *queue) (err error) {
 		cancel(errGone)
 		stopListening()
 	}
-	r.experiment = sync.OnceValues(func() (*experiment.Unchecked, error) {
-		text, err := q.get(held, &q.Experiment, settings.MaxBytes)
-		if err != nil {
-			return nil, err
-		}
-		return experiment.ParseUnchecked("the run's experiment.yaml", text)
-	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.runs = append(w.runs, r)

@@ -21,8 +21,11 @@ func ParseUnchecked(name string, text []byte) (*Unchecked, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := sweep.checkSize(); err != nil {
+		return nil, err
+	}
 	e := Experiment{root: root.Without("sweep"), sweep: sweep, kindVaries: sweep.touches("agent", "kind"), defaults: simulatorSchedule}
-	return &Unchecked{e}, sweep.checkSize()
+	return &Unchecked{e}, nil
 }
 
 // Trial checks and returns one trial.

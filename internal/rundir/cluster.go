@@ -41,6 +41,13 @@ func JournalPath(trial int) string {
 // the broker holds one.
 const AttachmentPath = workDir + "/cluster.json"
 
+// Scratch makes a directory to play a trial in that could be played again. It has
+// no manifest and no lock, since nothing will ever open it.
+func Scratch(path string) (*Dir, error) {
+	d := &Dir{Path: path}
+	return d, os.MkdirAll(d.Join(workDir), 0o777)
+}
+
 // parcelPaths returns the files that a parcel must and may hold after trial.json.
 func parcelPaths(index int, t *Trial) (required, optional []string) {
 	for part := range t.Parts {
