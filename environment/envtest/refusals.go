@@ -52,9 +52,7 @@ func (s *Suite) refusesActions(ctx context.Context) error {
 }
 
 func (s *Suite) staysEnded(ctx context.Context) error {
-	hasEnded := func(episode []conformance.Reply) bool {
-		return len(episode) > 0 && episode[len(episode)-1].Ending != space.Ongoing
-	}
+	hasEnded := func(e episode) bool { return endingOf(e) != space.Ongoing }
 	noEnd := conformance.Skip("no episode ended by itself")
 	i := slices.IndexFunc(s.survey.episodes, hasEnded)
 	if i < 0 {

@@ -25,14 +25,17 @@ func fold(word string) string {
 
 var nameWithUnit = regexp.MustCompile(`^(.*\S)\s*[(\[]([^()\[\]]+)[)\]]$`)
 
-// matches returns the columns that a name fits best: exactly, but for letter
-// case, or but for a unit in brackets.
+func withoutUnit(name string) string { return nameWithUnit.ReplaceAllString(name, "$1") }
+
+// matches returns the columns that a name fits best: exactly, but for a unit in
+// brackets, or but for letter case too. So T finds "T (K)" before "t".
 func matches(names []string, name string) []int {
 	folded := fold(name)
 	for _, fits := range []func(string) bool{
 		func(other string) bool { return other == name },
+		func(other string) bool { return withoutUnit(other) == name },
 		func(other string) bool { return fold(other) == folded },
-		func(other string) bool { return fold(nameWithUnit.ReplaceAllString(other, "$1")) == folded },
+		func(other string) bool { return fold(withoutUnit(other)) == folded },
 	} {
 		var found []int
 		for i, other := range names {
@@ -114,17 +117,17 @@ func (o *Options) choose(names []string) (*selection, error) {
 	return &s, nil
 }
 
-// title returns a column's name and unit, which differ from those of the other
-// columns.
+// title returns a column's name and unit. The name differs from those of the
+// other columns in more than letter case.
 func title(names []string, position int) (name, unit string) {
 	name = names[position]
-	if parts := nameWithUnit.FindStringSubmatch(name); parts != nil && len(matches(names, parts[1])) == 1 && matches(names, parts[1])[0] == position {
+	if parts := nameWithUnit.FindStringSubmatch(name); parts != nil {
 		name, unit = parts[1], parts[2]
 	}
-	if name == "" {
+	switch {
+	case name == "":
 		return fmt.Sprintf("column%d", position+1), ""
-	}
-	if count(names, func(other string) bool { return strings.EqualFold(other, name) }) > 1 {
+	case count(names, func(other string) bool { return strings.EqualFold(withoutUnit(other), name) }) > 1:
 		return fmt.Sprintf("%s_%d", name, position+1), unit
 	}
 	return name, unit

@@ -26,7 +26,7 @@ func readDelimited(text []byte, options *Options) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := l.readBody(l.cutBody(text), separator, chosen.all())
+	body, err := l.readBody(l.cutBody(text, separator), separator, chosen.all())
 	if err != nil {
 		return nil, err
 	}
@@ -46,21 +46,29 @@ func readDelimited(text []byte, options *Options) (*Recording, error) {
 
 var summaryRow = regexp.MustCompile(`(?i)^[\s",;|]*((?:grand )?totals?|sum|mean|average)[\s:",;|]`)
 
-// cutBody returns the text from the first row of data on, less any rows of
-// totals at its end.
-func (l *layout) cutBody(text []byte) []byte {
+// cutBody returns the text from the first row of data on, less any remarks and
+// rows of totals at its end.
+func (l *layout) cutBody(text []byte, separator rune) []byte {
 	for range l.firstLine - 1 {
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
-	for {
+	for range maxFooterLines {
 		start := bytes.LastIndexByte(bytes.TrimRight(text, " \t\n,;|`"), '\n') + 1
-		word := summaryRow.FindSubmatch(text[start:])
-		if word == nil || start == 0 || count(l.sample, func(r record) bool { return r.cell(0) == string(word[1]) }) > 1 {
-			return text
+		line := text[start:]
+		last, err := newScanner(line, 0, separator).next()
+		if err != nil || start == 0 || bytes.Count(line, []byte{'"'})%2 == 1 {
+			break
+		}
+		isLabel := l.labels[0][last.cell(0)] > 1
+		if !last.comment && !l.isFooter(&last) && (isLabel || !summaryRow.Match(line)) {
+			break
 		}
 		text = text[:start]
 	}
+	return text
 }
+
+const maxFooterLines = 20
 
 // body is the cells of the chosen columns.
 type body struct {

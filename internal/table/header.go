@@ -14,8 +14,7 @@ type layout struct {
 	fields       int  // In the first row, counting empty ones at its end.
 	headed       bool // Whether the names come from the text.
 	firstLine    int  // Of the data.
-	mark         byte // The decimal mark that some cell proves, or 0.
-	sample       []record
+	*pattern
 }
 
 // maxNoteRows is how many rows of units and the like may follow a header.
@@ -56,9 +55,11 @@ func findLayout(s *scanner, wanted []string) (*layout, error) {
 	first := header + 1
 	if header < 0 {
 		first = p.firstData(sample)
-		header = p.headerAbove(sample, first)
+		if header = p.headerAbove(sample, first); header < 0 && first < len(sample) && p.isNumberedHeader(&sample[first]) {
+			header = first
+		}
 	}
-	l := &layout{headed: header >= 0, names: make([]string, p.width), mark: p.mark, sample: body}
+	l := &layout{headed: header >= 0, names: make([]string, p.width), pattern: p}
 	if l.headed {
 		l.names, l.fields = cellsOf(&sample[header]), len(sample[header].fields)
 		first = header + 1

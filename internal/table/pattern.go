@@ -2,8 +2,10 @@ package table
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // pattern is what the rows of a table look like.
@@ -14,7 +16,7 @@ type pattern struct {
 	numeric  []int            // The columns that mostly hold numbers.
 	labels   []map[string]int // How often each column holds each other cell.
 	numbered bool             // Whether the first column counts the rows.
-	mark     byte
+	mark     byte             // The decimal mark that some cell proves, or 0.
 }
 
 func newPattern(rows []record, separator rune) *pattern {
@@ -95,8 +97,35 @@ func (p *pattern) isData(r *record) bool {
 // isNote reports whether a record just below the header holds units or the like.
 func (p *pattern) isNote(r *record) bool {
 	numbers, words := p.tally(r)
-	dashes := slices.ContainsFunc(p.numeric, func(column int) bool { return r.cell(column) == "-" })
-	return r.comment || !p.isData(r) && numbers == 0 && (words > 0 || dashes)
+	marked := slices.ContainsFunc(cellsOf(r), unitOrDash.MatchString)
+	return r.comment || !p.isData(r) && numbers == 0 && (words > 0 || marked)
+}
+
+var unitOrDash = regexp.MustCompile(`^(:?-+:?|\(.*\)|\[.*\])$`)
+
+// isFooter reports whether a record at the end is a remark and not a row.
+func (p *pattern) isFooter(r *record) bool {
+	_, words := p.tally(r)
+	return words > 0 && r.width() != p.width && !p.isData(r)
+}
+
+// isNumberedHeader reports whether a first record that looks like data names the
+// columns: with a word above some numbers, or 0, 1, ... as pandas does by default.
+func (p *pattern) isNumberedHeader(r *record) bool {
+	if _, words := p.tally(r); words > 0 {
+		return r.width() == p.width
+	}
+	cells, unlike := cellsOf(r), false
+	if len(cells) > 1 && cells[0] == "" {
+		cells, unlike = cells[1:], p.numeric != nil && p.numeric[0] == 0
+	}
+	for i, cell := range cells {
+		if cell != strconv.Itoa(i) {
+			return false
+		}
+		unlike = unlike || !slices.ContainsFunc(p.rows, func(row record) bool { return !strings.Contains(row.cell(i), ".") })
+	}
+	return unlike && len(cells) > 1
 }
 
 // firstData returns the position of the first row of the table.

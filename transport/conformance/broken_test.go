@@ -65,6 +65,8 @@ func TestBrokenEnvironmentsAreCaught(t *testing.T) {
 			`"last observation" is broken`, "holds no observations for them"},
 		{"a stale last observation", world(func(d *dice) { d.last = func(previous, _ byte) byte { return previous } }),
 			`"last observation" is broken`, "repeats the one before"},
+		{"a zeroed last observation", world(func(d *dice) { d.last = func(_, _ byte) byte { return 0 } }),
+			`"last observation" is broken`, "has one fixed value"},
 		{"all lanes seeded alike", seeding(func(_ uint32, seeds []uint64, _ int) (uint64, bool) { return seeds[0], true }),
 			`"own seed" is broken`, "seeded alike"},
 		{"seeds ignored", seeding(func(uint32, []uint64, int) (uint64, bool) { return 8, true }),

@@ -161,14 +161,19 @@ func (s tamperedStream) RecvMsg(message any) error {
 	return err
 }
 
-// findings stands in for a test, and keeps what is reported to it.
+// findings stands in for a test, and stops at the first thing reported to it.
 type findings struct {
 	*testing.T
+	ctx     context.Context
+	stop    context.CancelFunc
 	reports []string
 }
 
+func (f *findings) Context() context.Context { return f.ctx }
+
 func (f *findings) Errorf(format string, args ...any) {
 	f.reports = append(f.reports, fmt.Sprintf(format, args...))
+	f.stop()
 }
 
 func (f *findings) Logf(format string, args ...any) { f.Errorf(format, args...) }
@@ -177,6 +182,8 @@ func (f *findings) Logf(format string, args ...any) { f.Errorf(format, args...) 
 func wantFirst(t *testing.T, service transport.Service, rules func(conformance.Daemon) []conformance.Rule, parts ...string) {
 	t.Helper()
 	f := &findings{T: t}
+	f.ctx, f.stop = context.WithCancel(t.Context())
+	defer f.stop()
 	conformance.Test(f, service, rules)
 	for _, part := range parts {
 		if len(f.reports) == 0 || !strings.Contains(f.reports[0], part) {
