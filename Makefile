@@ -49,7 +49,8 @@ check-generated: generate
 		test -z "$$changed" || { echo "run 'make generate' and commit:"; echo "$$changed"; exit 1; }
 
 bench: build .venv-bench/installed
-	.venv-bench/bin/python bench/run.py bin/orchestrator $(ONLY)
+	go build -o bin/bench/ ./bench/...
+	.venv-bench/bin/python bench/run.py $(ONLY)
 
 dist:
 	rm -rf dist
