@@ -45,7 +45,7 @@ func Example() {
 	defer actor.Close()
 	lanes := space.AllLanes(3)
 	decision := must(actor.Decide(ctx, agent.Turn{Lanes: lanes, Observations: space.Batch{{1, 0, 1}}, Started: lanes, Seeds: []uint64{1, 2, 3}}))
-	fmt.Println(decision.Actions[0])
+	fmt.Printf("%d\n", decision.Actions[0])
 	// Output: [1 0 1]
 }
 

@@ -138,4 +138,3 @@ func (s *server) Act(stream perturbv1.AgentService_ActServer) error {
 		}
 	})
 }
-

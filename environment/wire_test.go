@@ -24,9 +24,8 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// scripted is a relay whose spec and step a test replaces.
+// scripted has the spec of a relay, and the step that a test gives it.
 type scripted struct {
-	relay
 	spec   environment.Spec
 	step   func(context.Context) (environment.Outcome, error)
 	closed chan struct{}

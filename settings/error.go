@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -80,7 +81,7 @@ func OneOf(key string, value *string, choices ...string) error {
 // Within checks that least ≤ value ≤ most.
 func Within[T ~int | ~int64 | ~float64](key string, value, least, most T) error {
 	switch {
-	case !(value >= least):
+	case cmp.Less(value, least): // NaN too.
 		return Errorf(key, "is %v, want at least %v", value, least)
 	case value > most:
 		return Errorf(key, "is %v, want at most %v", value, most)

@@ -56,7 +56,7 @@ func Dial(address string, options DialOptions) (*Conn, error) {
 	}
 	dialOptions := []grpc.DialOption{
 		grpc.WithTransportCredentials(security),
-		grpc.WithNoProxy(),
+		grpc.WithContextDialer(dialSocket), // Which knows no proxy.
 		grpc.WithDisableRetry(),
 		grpc.WithStaticStreamWindowSize(streamWindow),
 		grpc.WithStaticConnWindowSize(connectionWindow),

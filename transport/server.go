@@ -34,7 +34,7 @@ type Service func(grpc.ServiceRegistrar)
 // Server is a gRPC server with health, reflection and the protocol's limits.
 type Server struct {
 	grpc     *grpc.Server
-	listener net.Listener
+	listener *net.TCPListener
 	token    bearer
 
 	stopping context.Context
@@ -95,7 +95,7 @@ func (s *Server) Address() string { return s.listener.Addr().String() }
 // returns once all of them have cleaned up.
 func (s *Server) Serve(ctx context.Context) error {
 	failed := make(chan error, 1)
-	go func() { failed <- s.grpc.Serve(s.listener) }()
+	go func() { failed <- s.grpc.Serve(socketListener{s.listener}) }()
 	var err error
 	select {
 	case err = <-failed:

@@ -8,17 +8,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perturb/perturb/internal/cli"
+	"github.com/perturb/perturb/internal/cores"
 	"github.com/perturb/perturb/internal/daemon"
 )
 
 func main() {
 	log.SetFlags(0)
 	// The orchestrator starts its daemons by running itself under their names.
-	switch os.Args[0] {
-	case "envd":
-		cli.Main(daemon.Envd())
-	case "agentd":
-		cli.Main(daemon.Agentd())
+	daemons := map[string]func() *cobra.Command{"envd": daemon.Envd, "agentd": daemon.Agentd}
+	if command, isChild := daemons[os.Args[0]]; isChild {
+		cores.Follow()
+		cli.Main(command())
 	}
 	root := &cobra.Command{
 		Use:   "orchestrator",

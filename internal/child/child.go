@@ -117,6 +117,9 @@ func (c *Child) log(name, line string) {
 	c.lastLines = append(c.lastLines[max(0, len(c.lastLines)+1-linesKept):], line)
 }
 
+// Pid returns the identifier of the child's process.
+func (c *Child) Pid() int { return c.command.Process.Pid }
+
 // Exited is closed once the child has ended.
 func (c *Child) Exited() <-chan struct{} { return c.exited }
 

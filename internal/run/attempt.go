@@ -12,6 +12,7 @@ import (
 
 	"github.com/perturb/perturb/agent"
 	"github.com/perturb/perturb/environment"
+	"github.com/perturb/perturb/internal/cores"
 	"github.com/perturb/perturb/internal/episode"
 	"github.com/perturb/perturb/internal/experiment"
 	"github.com/perturb/perturb/internal/steps"
@@ -138,6 +139,9 @@ func (a *attempt) play(ctx context.Context, round int) error {
 	missing := a.log.Missing(round, a.Episodes)
 	if len(missing) == 0 {
 		return nil
+	}
+	if a.oneCore && a.Alone {
+		defer cores.Share(a.slot.env.child.Pid(), a.slot.agent.child.Pid())()
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan triallog.Span)

@@ -18,6 +18,8 @@ type layout struct {
 	processes      int
 	streams, lanes int
 	batch          int // The episodes that a stream takes on at a time.
+	// oneCore says that the three processes take turns, and had better share a core.
+	oneCore bool
 }
 
 const (
@@ -29,6 +31,8 @@ const (
 	splitLanes = 2048
 	// copySteps is the least work that pays for starting more processes.
 	copySteps = 50_000
+	// shareTurns is the fewest steps in a round that pay for moving to one core.
+	shareTurns = 50
 	// batchRows and maxPieces bound the index that reading a batch back takes.
 	batchRows = 4 << 20
 	maxPieces = 1 << 18
@@ -66,5 +70,8 @@ func chooseLayout(trial *experiment.Trial, spec environment.Spec, sharers int) l
 	l.processes = min(l.processes, l.streams)
 	waves := min(batchRows/(l.lanes*max(rows, 64)), ceilDiv(trial.Episodes, l.lanes*l.streams))
 	l.batch = l.lanes * max(1, waves)
+	// Another program may have threads of its own, which need their cores.
+	builtIn := trial.Environment.World != nil && !trial.Environment.External() && !trial.Agent.External()
+	l.oneCore = builtIn && l.streams == 1 && ceilDiv(trial.Episodes, l.lanes)*trial.Steps >= shareTurns
 	return l
 }

@@ -199,6 +199,7 @@ func (p *Plan) Run(ctx context.Context, dir *rundir.Dir, result *rundir.Result, 
 	result.Fill(ctx, trials, workers, func(worker, index int) rundir.Outcome {
 		job := p.Job(index)
 		job.Sharers, job.Resume, job.Progress = workers, p.resumed != nil && index == trials[0], display.Add
+		job.Alone = workers == 1
 		job.Status = func(status string) {
 			switch {
 			case len(trials) == 1:

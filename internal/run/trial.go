@@ -30,6 +30,9 @@ type Job struct {
 	From []byte
 	// Sharers is how many trials run at once on this machine, this one included.
 	Sharers int
+	// Alone says that this process does nothing else meanwhile, and so may be
+	// moved to the trial's core.
+	Alone bool
 	// Resume tells the environment that the user has asked to go on after a halt.
 	Resume bool
 	// Progress is told of steps played or skipped, and negatively of those lost.
