@@ -55,7 +55,8 @@ func (l *layout) cutBody(text []byte, separator rune) []byte {
 	for range maxFooterLines {
 		start := bytes.LastIndexByte(bytes.TrimRight(text, " \t\n,;|`"), '\n') + 1
 		line := text[start:]
-		last, err := newScanner(line, 0, separator).next()
+		// Its exact number does not matter, only that it may be among the pattern's rows.
+		last, err := newScanner(line, l.rows[0].line, separator).next()
 		if err != nil || start == 0 || bytes.Count(line, []byte{'"'})%2 == 1 {
 			break
 		}

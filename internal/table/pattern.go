@@ -103,10 +103,11 @@ func (p *pattern) isNote(r *record) bool {
 
 var unitOrDash = regexp.MustCompile(`^(:?-+:?|\(.*\)|\[.*\])$`)
 
-// isFooter reports whether a record at the end is a remark and not a row.
+// isFooter reports whether a record at the end is a remark, and not a row or one
+// that was cut short.
 func (p *pattern) isFooter(r *record) bool {
 	_, words := p.tally(r)
-	return words > 0 && r.width() != p.width && !p.isData(r)
+	return words > 0 && r.width() != p.width && !isNumber(r.cell(0)) && !p.isData(r)
 }
 
 // isNumberedHeader reports whether a first record that looks like data names the
