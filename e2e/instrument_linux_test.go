@@ -12,7 +12,7 @@ import (
 // midRamp starts a run, and holds its device in the middle of a ramp until release
 // is called. Up to there it checks, at each write, that every reading so far is
 // in the journal.
-func midRamp(t *testing.T) (b *deviceRun, run *process, release func()) {
+func midRamp(t *testing.T, pairs ...string) (b *deviceRun, run *process, release func()) {
 	held, released := make(chan struct{}), make(chan struct{})
 	struck := false
 	b = newDeviceRun(t, func(b *deviceRun, call devicetest.Call, obey func() string) string {
@@ -33,7 +33,7 @@ func midRamp(t *testing.T) (b *deviceRun, run *process, release func()) {
 	})
 	release = sync.OnceFunc(func() { close(released) })
 	t.Cleanup(release)
-	run = b.run("steps=40")
+	run = b.run(append(pairs, "steps=40")...)
 	select {
 	case <-held:
 	case <-run.exited:
@@ -59,7 +59,11 @@ func TestEveryWayOutEndsAtSafe(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b, run, release := midRamp(t)
+			var pairs []string
+			if c.signal == syscall.SIGSTOP {
+				pairs = []string{"lease=10s"}
+			}
+			b, run, release := midRamp(t, pairs...)
 			logged := viewOf(b.out).Steps
 			if c.target == "" {
 				b.Cut(true)

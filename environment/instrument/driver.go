@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/perturb/perturb/environment/instrument/guard"
+	"github.com/perturb/perturb/environment/instrument/internal/notice"
 	"github.com/perturb/perturb/environment/instrument/line"
 	"github.com/perturb/perturb/transport"
 )
@@ -77,7 +78,7 @@ func (d *driver) Connect(ctx context.Context) (string, error) {
 	}
 	old, err := d.takeErrors()
 	if len(old) > 0 {
-		slog.Warn("the device's error queue held earlier errors", "errors", summarise(old))
+		notice.Log(slog.LevelWarn, "the device's error queue held earlier errors", "errors", summarise(old))
 	}
 	return cmp.Or(identity, "unidentified device at "+d.config.Connect.TCP+d.config.Connect.Serial), err
 }
@@ -109,7 +110,7 @@ func (d *driver) tell(text string) error {
 	}
 	heard, err := d.conn.Drain()
 	if len(heard) > 0 {
-		slog.Info("the device answered", "command", text, "reply", summarise(heard))
+		notice.Log(slog.LevelInfo, "the device answered", "command", text, "reply", summarise(heard))
 	}
 	return err
 }

@@ -57,6 +57,28 @@ func TestWithoutIdentifyALostReplyEndsTheRun(t *testing.T) {
 	r.wantText(err, "add identify")
 }
 
+func TestWithoutIdentifyALateReplyIsNoStartForARamp(t *testing.T) {
+	// The reading comes only once the way down has asked where the output stands.
+	late, owed := false, ""
+	r := newRig(t, func(call devicetest.Call, obey func() string) string {
+		switch {
+		case call.Verb == "READ?" && call.N == 2:
+			late = true
+			return ""
+		case call.Verb == "SET?" && late:
+			late, owed = false, obey()
+			return "4.9\n"
+		}
+		answer := owed + obey()
+		owed = ""
+		return answer
+	}, `identify: {query: "*IDN?", expect: acme}`, "", "error_query: ERR?", "",
+		"timeout: 30s", "timeout: 2s", "on_start: [OUT 1]", "", "on_stop: [OUT 0]", "")
+	r.reset()
+	r.wantText(r.step(1.5).cause, "got no reply")
+	r.wantWrites("SET 1.5, SET 1.0, SET 0.5, SET 0.0")
+}
+
 func TestAFaultEndsTheEpisodeWithItsCause(t *testing.T) {
 	complain := func(call devicetest.Call, obey func() string) string {
 		if call.Verb == "ERR?" && call.N == 5 {
@@ -191,8 +213,7 @@ func TestADeviceThatHearsButCannotAnswerIsStillRampedDown(t *testing.T) {
 	r.must(r.device.Await(t.Context(), func(c devicetest.Call) bool { return c.Text == "OUT 0" }))
 	r.wantWrites("OUT 1, SET 0.5, SET 0.0, OUT 0")
 	mute.Store(false)
-	r.must(r.env.Close())
-	r.wantText(r.instrument.Halt(), "is halted")
+	r.wantText(r.env.Close(), "is halted")
 }
 
 func TestAnAbortHaltsUntilResume(t *testing.T) {

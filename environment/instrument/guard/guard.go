@@ -10,11 +10,13 @@ package guard
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
 
 	"github.com/perturb/perturb/environment"
+	"github.com/perturb/perturb/environment/instrument/internal/notice"
 )
 
 // ErrNotSent marks a driver's error after which the device is surely unchanged.
@@ -129,7 +131,7 @@ func (g *Guard) Open(ctx context.Context, request environment.Request) (environm
 		return nil, err
 	}
 	if g.recall(request.Resume) {
-		slog.Warn("the device was not left safe when it was last used; `envd safe FILE` makes it so", "device", g.config.Device)
+		notice.Log(slog.LevelWarn, "the device was not left safe when it was last used; `envd safe FILE` makes it so", "device", g.config.Device)
 	}
 	s := newSession(g)
 	s.spec.Identity = validText(identity)
@@ -152,6 +154,9 @@ func (g *Guard) recall(resume bool) (running bool) {
 			o.at, o.known = at, true
 		} else if !o.known {
 			o.at, o.known = *o.Start, true
+			if noted && at != o.at {
+				notice.Log(slog.LevelWarn, fmt.Sprintf("%s was last left at %s, but is taken to stand at its start of %s", o.Name, plain(at), plain(o.at)))
+			}
 		}
 	}
 	return left.Running

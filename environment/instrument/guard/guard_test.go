@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -199,6 +200,30 @@ func TestReadingsAreWatchedWhateverIsGoingOn(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnAbortInTheLastStepFailsTheClose(t *testing.T) {
+	f := &fake{outputs: []float64{0}}
+	simulate(t, heater(Timing{}), f, func(t *testing.T, _ *Guard, env environment.Environment) {
+		must(t, reset(t, env))
+		f.with(func() { f.reading = 2 })
+		if stepErr, err := step(t, env, 0), env.Close(); stepErr == nil || err == nil || !strings.Contains(err.Error(), "is halted") {
+			t.Errorf("the step gave %v and the close %v, want an abort and a halt", stepErr, err)
+		}
+	})
+}
+
+func TestALogThatBlocksDoesNotHoldUpGoingSafe(t *testing.T) {
+	f := &fake{outputs: []float64{1}, reading: 2}
+	simulate(t, heater(Timing{}), f, func(t *testing.T, _ *Guard, env environment.Environment) {
+		unread, stderr := io.Pipe()
+		defer unread.Close()
+		defer slog.SetDefault(slog.Default())
+		slog.SetDefault(slog.New(slog.NewTextHandler(stderr, nil)))
+		if err := reset(t, env); err == nil || f.on || f.outputs[0] != 0 {
+			t.Errorf("got %v; on %v, output %v", err, f.on, f.outputs)
+		}
+	})
 }
 
 func TestTheWatchdogIsFedInRampsWaitsAndBetweenSteps(t *testing.T) {

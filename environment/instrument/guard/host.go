@@ -18,6 +18,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/perturb/perturb/environment/instrument/internal/notice"
 	"github.com/perturb/perturb/transport"
 )
 
@@ -90,7 +91,7 @@ func (h *host) await(ctx context.Context, holder string, try func() (bool, error
 		} else if err == nil {
 			deadline = time.Now().Add(grace)
 			if !told {
-				slog.Warn("waiting for the device's last user to bring it to its safe state", "device", h.device)
+				notice.Log(slog.LevelWarn, "waiting for the device's last user to bring it to its safe state", "device", h.device)
 				told = true
 			}
 		}
@@ -143,7 +144,7 @@ func (h *host) halt(cause error) {
 		err = errors.Join(err, file.Sync(), file.Close())
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		slog.Error("the halt could not be saved, and lasts only as long as this process", "error", err)
+		notice.Log(slog.LevelError, "the halt could not be saved, and lasts only as long as this process", "error", err)
 		h.setUnsaved(text)
 	}
 }

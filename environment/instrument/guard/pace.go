@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"runtime"
 	"time"
+
+	"github.com/perturb/perturb/environment/instrument/internal/notice"
 )
 
 // pace keeps readings on a grid of one period, so that lateness never adds up.
@@ -34,7 +36,7 @@ func (p *pace) took(now time.Time) {
 	}
 	if p.tick = now; p.period > 0 && !p.warned {
 		p.warned = true
-		slog.Warn("steps take longer than the period, so readings are unevenly spaced", "period", p.period)
+		notice.Log(slog.LevelWarn, "steps take longer than the period, so readings are unevenly spaced", "period", p.period)
 	}
 }
 

@@ -119,13 +119,18 @@ func (s *session) locate(o *output) error {
 	if err != nil || o.known && o.agrees(read, o.at) {
 		return err
 	}
-	if nearest := o.nearest(read); o.agrees(read, nearest) {
-		read = nearest
-	} else if again, err := s.get(o); err != nil {
-		// A ramp from out there writes values past the limits, so be sure of it.
-		return err
-	} else if !o.agrees(read, again) {
-		return fmt.Errorf("%s reads back as %s and then as %s", o.Name, plain(read), plain(again))
+	// A ramp from a false start is a jump, or passes the limits. So a surprise,
+	// which may be another query's late reply, is read twice.
+	within := o.agrees(read, o.nearest(read))
+	if o.known || !within {
+		if again, err := s.get(o); err != nil {
+			return err
+		} else if !o.agrees(read, again) {
+			return fmt.Errorf("%s reads back as %s and then as %s", o.Name, plain(read), plain(again))
+		}
+	}
+	if within {
+		read = o.nearest(read)
 	}
 	o.at, o.known, o.writtenAt = read, true, s.now()
 	return nil

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/perturb/perturb/environment/instrument/internal/notice"
 )
 
 // maxStalls is how many tries in a row may fail to bring an output nearer to its
@@ -55,7 +57,7 @@ func (s *session) goSafe(patience time.Duration) error {
 	}
 	err = s.notSafe(errors.New(strings.Join(r.failures, "; ")))
 	s.host.halt(err)
-	slog.Error(err.Error())
+	notice.Log(slog.LevelError, err.Error())
 	return err
 }
 
@@ -144,7 +146,7 @@ func (s *session) reconnect(ctx context.Context, patience *time.Duration) error 
 			return err
 		}
 		if pause == 10*time.Millisecond {
-			slog.Warn("the device does not answer; trying again", "device", s.config.Device, "for", patience.Round(time.Second), "cause", err)
+			notice.Log(slog.LevelWarn, "the device does not answer; trying again", "device", s.config.Device, "for", patience.Round(time.Second), "cause", err)
 		}
 		if err := sleep(ctx, pause); err != nil {
 			return err

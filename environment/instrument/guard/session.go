@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/perturb/perturb/environment"
+	"github.com/perturb/perturb/environment/instrument/internal/notice"
 	"github.com/perturb/perturb/space"
 	"github.com/perturb/perturb/transport"
 )
@@ -26,6 +27,7 @@ type session struct {
 	running    bool          // Started, and not made safe since.
 	unsafe     bool          // The last try to go safe failed.
 	unreported error         // A fault that the watcher met.
+	owesHalt   bool          // It halted the device, and no call has failed for that yet.
 
 	clock
 	pace pace
@@ -54,6 +56,7 @@ func (s *session) Spec() environment.Spec { return s.spec }
 func (s *session) Reset(ctx context.Context, _ []uint32, _ []uint64) (environment.Outcome, error) {
 	return s.call(ctx, func() error {
 		if err := s.host.halted(); err != nil {
+			s.owesHalt = false
 			return refusal{err}
 		}
 		if !s.running || s.unsafe {
@@ -185,18 +188,21 @@ func (s *session) forgetReading() {
 // trip goes safe after a fault, and returns all that the user should hear.
 func (s *session) trip(fault error) error {
 	if _, aborted := errors.AsType[abort](fault); aborted {
+		s.owesHalt = true
 		s.host.halt(fault) // First, so that it holds even if this process dies now.
-		slog.Error("the device is halted and going safe", "device", s.config.Device, "cause", fault)
+		notice.Log(slog.LevelError, "the device is halted and going safe", "device", s.config.Device, "cause", fault)
 	} else {
-		slog.Info("the device is going safe after a fault", "device", s.config.Device, "cause", fault)
+		notice.Log(slog.LevelInfo, "the device is going safe after a fault", "device", s.config.Device, "cause", fault)
 	}
 	if err := s.goSafe(s.config.Reconnect); err != nil {
+		s.owesHalt = true
 		return fmt.Errorf("%w; then %w", fault, err)
 	}
 	return fault
 }
 
-// Close goes safe, if the device was started.
+// Close goes safe, if the device was started. It fails for a halt that no reset
+// has met, so that a run whose last episode was aborted does not pass for done.
 func (s *session) Close() (err error) {
 	select {
 	case <-s.closing:
@@ -220,7 +226,7 @@ func (s *session) Close() (err error) {
 			return err
 		}
 	}
-	if s.unreported != nil {
+	if s.owesHalt {
 		return s.host.halted()
 	}
 	return nil
@@ -235,6 +241,6 @@ func (s *session) note() {
 		}
 	}
 	if err := s.host.save(p); err != nil {
-		slog.Warn("the outputs' positions could not be saved", "error", err)
+		notice.Log(slog.LevelWarn, "the outputs' positions could not be saved", "error", err)
 	}
 }

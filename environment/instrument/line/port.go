@@ -101,7 +101,13 @@ func (p *port) receive(deadline time.Time) (chunk []byte, _ error) {
 		select {
 		case chunk, open = <-p.chunks:
 		case <-time.After(left):
-			return nil, errSilent
+			// Whatever made this timer late held up the pump too, and a reply
+			// that came in time may be waiting for it.
+			select {
+			case chunk, open = <-p.chunks:
+			case <-time.After(min(time.Since(deadline), left)):
+				return nil, errSilent
+			}
 		}
 	}
 	if !open {
