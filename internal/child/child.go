@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -33,6 +34,7 @@ type Program struct {
 	Path string   // Looked up in PATH unless it has a directory.
 	Args []string // With its own name first.
 	Dir  string
+	Env  []string // As KEY=VALUE, added to ours.
 	// OwnStderr hands it our standard error, so that it is heard even once we are dead.
 	OwnStderr bool
 	// StartTimeout, if set, replaces the default.
@@ -71,8 +73,8 @@ func Start(ctx context.Context, program Program) (*Child, error) {
 	if program.OwnStderr {
 		command.Stderr = os.Stderr
 	}
-	command.Env = append(command.Environ(),
-		transport.ListenVariable+"=127.0.0.1:0", transport.TokenVariable+"="+c.Token, transport.TLSVariable+"=")
+	command.Env = slices.Concat(command.Environ(), program.Env,
+		[]string{transport.ListenVariable + "=127.0.0.1:0", transport.TokenVariable + "=" + c.Token, transport.TLSVariable + "="})
 	command.SysProcAttr = ownGroup()
 	command.WaitDelay = 200 * time.Millisecond // For its own children, which may hold its output open.
 	var err error

@@ -81,7 +81,7 @@ func (a *attempt) open(ctx context.Context) error {
 	if a.agent, err = a.slot.openAgent(ctx, setup); err != nil {
 		return err
 	}
-	a.layout, a.observed, a.device = chooseLayout(a.Trial, spec, max(1, a.Sharers)), observed, experiment.IsDevice(spec)
+	a.layout, a.observed, a.device = chooseLayout(a.Trial, spec, a.slot.sharers), observed, experiment.IsDevice(spec)
 	settings := episode.Settings{
 		Seed: a.Seed, Lanes: a.lanes, Steps: a.Steps, Observe: observed, LogEvery: syncInterval,
 		Stepped: func(taken, unused int) { a.advance(float64(taken + unused)) },

@@ -31,14 +31,18 @@ const (
 	splitLanes = 2048
 	// copySteps is the least work that pays for starting more processes.
 	copySteps = 50_000
-	// shareTurns is the fewest steps in a round that pay for moving to one core.
+	// shareTurns is the fewest steps in a round that pay for moving to one core. Up to
+	// shareLanes, waking a second core costs more than a second stream gains by it.
 	shareTurns = 50
+	shareLanes = 256
 	// batchRows and maxPieces bound the index that reading a batch back takes.
 	batchRows = 4 << 20
 	maxPieces = 1 << 18
 )
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func coresOfOne(sharers int) int { return max(1, runtime.GOMAXPROCS(0)/sharers) }
 
 // chooseLayout lays out a trial that shares the machine, and the environment's
 // capacity, with sharers−1 others.
@@ -56,7 +60,7 @@ func chooseLayout(trial *experiment.Trial, spec environment.Spec, sharers int) l
 
 	l := layout{processes: 1}
 	if len(trial.Environment.Command) > 0 && spec.Reproducible && spec.Capacity == 0 && trial.MostSteps() >= copySteps {
-		l.processes = max(1, runtime.GOMAXPROCS(0)/sharers)
+		l.processes = coresOfOne(sharers)
 	}
 	streams := max(l.processes, maxStreams/sharers)
 	if trial.Lanes.Given {
@@ -72,6 +76,6 @@ func chooseLayout(trial *experiment.Trial, spec environment.Spec, sharers int) l
 	l.batch = l.lanes * max(1, waves)
 	// Another program may have threads of its own, which need their cores.
 	builtIn := trial.Environment.World != nil && !trial.Environment.External() && !trial.Agent.External()
-	l.oneCore = builtIn && l.streams == 1 && ceilDiv(trial.Episodes, l.lanes)*trial.Steps >= shareTurns
+	l.oneCore = builtIn && (l.streams == 1 || l.lanes <= shareLanes) && ceilDiv(trial.Episodes, l.lanes)*trial.Steps >= shareTurns
 	return l
 }

@@ -45,21 +45,32 @@ func (p *peer) blame(err error) error {
 	return &peerError{p, p.name, err}
 }
 
+// launch is how to start and reach a daemon, beyond what its section says.
+type launch struct {
+	dir            string
+	lease          time.Duration
+	instrumentFile []byte // Empty unless our own envd is to drive one.
+	threads        int    // Of our own daemons; 0 leaves them every core.
+}
+
 // connect starts or dials the daemon that a section asks for, unless it is the
-// one already there. instrumentFile is empty unless our own envd is to drive one.
-func (p *peer) connect(ctx context.Context, want *experiment.Peer, instrumentFile []byte, dir string, lease time.Duration) error {
-	key := fmt.Sprintf("%q %q %q %q %v", want.Address, want.TLS, want.Command, instrumentFile, lease)
+// one already there.
+func (p *peer) connect(ctx context.Context, want *experiment.Peer, how launch) error {
+	if want.External() {
+		how.threads = 0
+	}
+	key := fmt.Sprintf("%q %q %q %v", want.Address, want.TLS, want.Command, how)
 	if p.conn != nil && p.key == key {
 		return nil
 	}
 	if err := p.drop(); err != nil {
 		return p.blame(err)
 	}
-	address, options := want.Address, transport.DialOptions{TLS: want.TLS, Token: os.Getenv(transport.TokenVariable), Lease: lease}
+	address, options := want.Address, transport.DialOptions{TLS: want.TLS, Token: os.Getenv(transport.TokenVariable), Lease: how.lease}
 	p.name, p.stopTimeout = fmt.Sprintf("the %s (%s) at %s", p.role, p.program, address), environment.DefaultStopTimeout
 	var err error
 	if address == "" {
-		if err = p.start(ctx, want.Command, instrumentFile, dir, lease); err != nil {
+		if err = p.start(ctx, want.Command, how); err != nil {
 			return p.blame(err)
 		}
 		address, options.Token = p.child.Address, p.child.Token
@@ -69,26 +80,29 @@ func (p *peer) connect(ctx context.Context, want *experiment.Peer, instrumentFil
 	return p.blame(err)
 }
 
-func (p *peer) start(ctx context.Context, command []string, instrumentFile []byte, dir string, lease time.Duration) (err error) {
-	program := child.Program{Name: p.role, Args: command, Dir: dir}
+func (p *peer) start(ctx context.Context, command []string, how launch) (err error) {
+	program := child.Program{Name: p.role, Args: command, Dir: how.dir}
 	if len(command) > 0 {
 		program.Path, p.name = command[0], fmt.Sprintf("the %s (%s)", p.role, strings.Join(command, " "))
 	} else {
 		// Our own daemons are this binary under another name, and start at once.
-		program = child.Program{Name: p.program, Args: []string{p.program}, StartTimeout: max(lease, transport.DefaultLease)}
+		program = child.Program{Name: p.program, Args: []string{p.program}, StartTimeout: max(how.lease, transport.DefaultLease)}
+		if how.threads > 0 {
+			program.Env = []string{fmt.Sprint("GOMAXPROCS=", how.threads)}
+		}
 		p.name = p.program
 		if program.Path, err = os.Executable(); err != nil {
 			return err
 		}
 	}
-	if len(instrumentFile) > 0 {
+	if len(how.instrumentFile) > 0 {
 		private, err := os.MkdirTemp("", "perturb-")
 		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(private) // envd has read the file by the time it is ready.
 		path := filepath.Join(private, "instrument.yaml")
-		if err := os.WriteFile(path, instrumentFile, 0o600); err != nil {
+		if err := os.WriteFile(path, how.instrumentFile, 0o600); err != nil {
 			return err
 		}
 		program.Args, program.OwnStderr = append(program.Args, path), true

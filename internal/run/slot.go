@@ -20,6 +20,7 @@ type Slot struct {
 	env, agent peer
 	copies     []*peer // Further processes of the environment; see [layout].
 	device     bool    // The environment is a real thing, whose safe stop matters.
+	sharers    int     // Of the latest job.
 }
 
 // NewSlot returns a slot whose commands run in dir.
@@ -41,17 +42,27 @@ func (s *Slot) Close() error {
 	return nil
 }
 
+// launch gives daemons only their share of the cores. Threads beyond it would
+// spend the time of other trials on looking for work.
+func (s *Slot) launch(trial *experiment.Trial) launch {
+	how := launch{dir: s.dir, lease: trial.Lease}
+	if s.sharers > 1 {
+		how.threads = coresOfOne(s.sharers)
+	}
+	return how
+}
+
 func (s *Slot) connect(ctx context.Context, trial *experiment.Trial) error {
-	var instrumentFile []byte
+	ofEnvironment := s.launch(trial)
 	if trial.Environment.Instrument != nil {
 		var err error
-		if instrumentFile, err = trial.Environment.InstrumentFile(); err != nil {
+		if ofEnvironment.instrumentFile, err = trial.Environment.InstrumentFile(); err != nil {
 			return err
 		}
 	}
 	var group errgroup.Group
-	group.Go(func() error { return s.env.connect(ctx, &trial.Environment.Peer, instrumentFile, s.dir, trial.Lease) })
-	group.Go(func() error { return s.agent.connect(ctx, &trial.Agent.Peer, nil, s.dir, trial.Lease) })
+	group.Go(func() error { return s.env.connect(ctx, &trial.Environment.Peer, ofEnvironment) })
+	group.Go(func() error { return s.agent.connect(ctx, &trial.Agent.Peer, s.launch(trial)) })
 	return group.Wait()
 }
 
@@ -62,7 +73,7 @@ func (s *Slot) environments(ctx context.Context, trial *experiment.Trial, n int)
 	}
 	var group errgroup.Group
 	for _, p := range s.copies[:n-1] {
-		group.Go(func() error { return p.connect(ctx, &trial.Environment.Peer, nil, s.dir, trial.Lease) })
+		group.Go(func() error { return p.connect(ctx, &trial.Environment.Peer, s.launch(trial)) })
 	}
 	return append([]*peer{&s.env}, s.copies[:n-1]...), group.Wait()
 }

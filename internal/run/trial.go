@@ -49,6 +49,7 @@ func (s *Slot) Run(ctx context.Context, dir *rundir.Dir, job Job) rundir.Outcome
 		return rundir.Outcome{Settings: job.Settings, Status: rundir.Failed, Error: err.Error()}
 	}
 	defer log.Close()
+	s.sharers = max(1, job.Sharers)
 	t := &trial{Job: job, slot: s, log: log}
 	if dropped := log.Dropped(); dropped > 0 {
 		t.warn(triallog.Damage, fmt.Sprintf("the last %d bytes of the journal are damaged and were dropped; all before them is kept", dropped))
