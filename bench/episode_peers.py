@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import warnings
 
 import envpool
 import numpy as np
@@ -84,4 +85,5 @@ def fastest_envpool() -> tuple[str, int, int]:
     """Return the toy environment, width and threads at which EnvPool is fastest."""
     names = ["NChain-v0", "FrozenLake-v1", "CliffWalking-v0", "Taxi-v3", "Catch-v0", "CartPole-v1"]
     tried = itertools.product(names, [256, 4096], [1, 2])
-    return max(tried, key=lambda setup: envpool_rate(*setup, seconds=0.15))
+    with warnings.catch_warnings(action="ignore"):  # Of the precision of its bounds.
+        return max(tried, key=lambda setup: envpool_rate(*setup, seconds=0.15))

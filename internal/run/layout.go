@@ -37,7 +37,7 @@ const (
 	shareLanes = 256
 	// batchRows and maxPieces bound the index that reading a batch back takes.
 	batchRows = 4 << 20
-	maxPieces = 1 << 18
+	maxPieces = 1 << 16
 )
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

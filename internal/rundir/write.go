@@ -13,7 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const temporaryExtension = ".tmp"
+const (
+	temporaryExtension = ".tmp"
+	// filesAtOnce lets some wait for the disk while others compute. A file of steps
+	// holds about 20 MB meanwhile, so it does not grow with the cores.
+	filesAtOnce = 4
+)
 
 // Write makes a file appear whole, by rename, and puts it on the disk. The name
 // is relative to the directory.
@@ -37,7 +42,7 @@ func (d *Dir) WriteAll(files map[string]func(io.Writer) error) error {
 		}
 	}
 	var group errgroup.Group
-	group.SetLimit(runtime.NumCPU() + 2) // Some wait for the disk while others compute.
+	group.SetLimit(filesAtOnce)
 	for name, fill := range files {
 		group.Go(func() error {
 			if err := d.place(name, fill); err != nil {
