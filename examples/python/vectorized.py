@@ -25,7 +25,7 @@ class SpinChain:
         self.windows = np.zeros((lanes, len(couplings)))  # Each lane's last spins, newest first.
 
     def reset(self, lanes: Array, random: perturb.LaneRandom) -> dict[str, Array]:
-        self.windows[lanes] = random.choice([-1, 1], len(self.couplings))
+        self.windows[lanes] = random.choice([-1, 1], shape=len(self.couplings))
         return {"spin": self.windows[lanes, 0]}
 
     def step(

@@ -37,6 +37,8 @@ ODD_STEPS = {
     "text": lambda: {"level": "0.5"},
     "shaped": lambda: {"level": [0.5, 0.5]},
     "reward": lambda: Outcome({"level": 0.5}, reward=1),
+    "tuple": lambda: ({"level": 0.5}, 1.0, False, False, {}),
+    "ask": lambda: input("Go on?"),
     "raise": lambda: 1 / 0,
     "exit": lambda: sys.exit(3),
     "wordy": lambda: {}["é\udc80" * 50_000],
@@ -115,6 +117,22 @@ class Camera:
     def reset(self, seed):
         return {"frame": np.arange(self.size).astype(np.uint8)}
 
+    def step(self, action):
+        return self.reset(0)
+
+
+def mistaken(mistake):
+    """Return a sound environment or agent but for one member."""
+    members = {
+        "seedless": {"reset": lambda self: None},
+        "counter": {"step": 0},
+        "stepless": {"step": None},
+        "diary": {"times": np.arange(3), "rewards": [1.0]},
+        "deaf": {"act": lambda self, observation: None},
+        "epochs": {"learn": lambda self, lesson: [list(lesson.episodes) for _ in range(2)]},
+    }[mistake]
+    return type("Mine", (Probe,), {"act": lambda *_: {"move": "left"}} | members)()
+
 
 class Scribe:
     """Its model is all that it was shown. Its snapshot takes several chunks."""
@@ -141,7 +159,7 @@ class Scribe:
         return perturb.Learned(json.dumps(seen).encode().ljust(2_500_000), {"seen": seen})
 
     def score(self, lesson):
-        first = next(lesson.episodes)  # The rest are left unread.
+        first = next(iter(lesson.episodes))  # The rest are left unread.
         return perturb.Evaluation(0.5, (0.25, 0.75), 1.5, len(first.rewards), {"markov": 2})
 
 
@@ -151,6 +169,9 @@ PEERS = {
     "chatty": chatty,
     "walk": lambda: perturb.serve_environment(Walk, vectorized=True, reproducible=True),
     "camera": lambda: perturb.serve_environment(Camera, reproducible=True),
+    "instance": lambda: perturb.serve_environment(Probe()),
+    "mistaken": lambda: perturb.serve_environment(mistaken),
+    "mistaken-agent": lambda: perturb.serve_agent(lambda task, mistake: mistaken(mistake)),
     "historian": lambda: perturb.serve_agent(Scribe, vectorized=True, replay="all"),
     "scribe": lambda: perturb.serve_agent(Scribe, vectorized=True),
 }

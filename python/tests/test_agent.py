@@ -66,6 +66,18 @@ def test_an_exception_reaches_the_user_with_its_traceback(orchestrator, scribe):
     assert "in act" in said and "RuntimeError: no idea" in said
 
 
+@pytest.mark.parametrize(
+    ("mistake", "status", "words"),
+    [
+        ("deaf", 2, "the call act(observation, reward) does not suit Mine.act(observation)"),
+        ("epochs", 1, "lesson.episodes can be read once"),
+    ],
+)
+def test_a_mistake_is_named(orchestrator, probe, mistake, status, words):
+    agent = peer("mistaken-agent", mistake=mistake)
+    assert words in orchestrator.run({"address": probe}, agent, rounds=1, status=status).stderr
+
+
 def test_chunks_are_joined_and_an_interrupted_row_is_dropped(scribe):
     with Stream(scribe, "AgentService/Learn", LearnResponse) as stream:
         teach(

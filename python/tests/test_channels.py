@@ -45,6 +45,7 @@ def test_float32_stands_for_the_nearest_level_or_bound():
         (Discrete([-1, 1]), np.nan, "value nan, outside"),
         (Discrete(["on"]), "only", "value 'only', outside"),
         (Continuous(), None, "value None, want a number"),
+        (Continuous(shape=(2,)), [[1], 2], "unequal shapes"),
         (Continuous(), 1j, "want a number"),
         (Continuous(), np.nan, "value nan"),
         (Continuous(), np.inf, "value inf"),
@@ -63,6 +64,7 @@ def test_a_bad_action_is_refused_and_never_rounded(channel, value, words):
     "declare",
     [
         lambda: Discrete([]),
+        lambda: Discrete(2.0),
         lambda: Discrete({"on", "off"}),
         lambda: Discrete(10**12),
         lambda: Discrete([1, 1.0]),

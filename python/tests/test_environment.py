@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from grpc import StatusCode
 
@@ -44,6 +45,29 @@ def test_a_misspelt_setting_is_bad_input(orchestrator, probe):
     assert "'gaet'" in said and "gate=None" in said
 
 
+@pytest.mark.parametrize(
+    ("environment", "words"),
+    [
+        (peer("instance"), "want the class: Probe, not Probe()"),
+        (peer("mistaken", mistake="seedless"), "the call reset(seed) does not suit Mine.reset()"),
+        (peer("mistaken", mistake="counter"), "Mine.step is 0, want the method step(action)"),
+        (peer("mistaken", mistake="stepless"), "Mine.step is missing"),
+    ],
+)
+def test_a_class_that_does_not_fit_is_refused_before_the_run(orchestrator, environment, words):
+    assert words in orchestrator.run(environment, status=2).stderr
+    assert not orchestrator.out.exists()
+
+
+def test_a_simulators_own_lists_declare_nothing(orchestrator):
+    orchestrator.run(peer("mistaken", mistake="diary"))
+    assert not {"time", "reward"} & orchestrator.episodes()[1, 0][0].keys()
+
+
+def test_asking_for_input_fails_and_does_not_hang(orchestrator):
+    assert "EOFError" in orchestrator.run(peer("probe", odd="ask"), status=1).stderr
+
+
 def test_an_interruption_gives_its_cause(probe):
     with RemoteEnv(probe, config={"odd": "interrupt"}) as env:
         env.reset()
@@ -60,6 +84,7 @@ def test_an_interruption_gives_its_cause(probe):
         ("forgotten", BROKEN, "the observation is None"),
         ("text", BROKEN, "has the value '0.5', want a number"),
         ("shaped", BROKEN, "the shape (2,), want ()"),
+        ("tuple", BROKEN, "perturb.Outcome adds a reward or an ending"),
         ("reward", BROKEN, "must declare `rewards = True`"),
         ("exit", StatusCode.UNKNOWN, "SystemExit: 3"),
         ("wordy", StatusCode.UNKNOWN, "KeyError"),
@@ -116,8 +141,12 @@ def test_one_lane_that_hangs_is_timed_out_alone(probe):
         )
 
 
-def test_a_large_observation_works_and_one_past_the_limit_is_refused():
+def test_a_large_observation_works_and_one_past_the_limit_is_refused(orchestrator):
     with Daemon.python("peers.py", "camera") as daemon:
+        orchestrator.run({"address": daemon.address, "config": {"size": 5_000_000}}, steps=1)
+        frames = pyarrow.parquet.read_table(orchestrator.out / "steps")["obs_frame"]
+        assert len(frames) == 6
+        assert np.array_equal(frames[5].values, np.arange(5_000_000) % 256)
         with RemoteEnv(daemon.address, config={"size": 5_000_000}) as env:
             assert np.array_equal(env.reset()[0], np.arange(5_000_000) % 256)
         with pytest.raises(perturb.InvalidError, match="limit of 32 MiB"):

@@ -21,6 +21,8 @@ def _decision(result: Any) -> Decision:
 class VectorizedActor:
     """One instance that holds every lane."""
 
+    RESET, ACT = "reset(lanes, random)", "act(lanes, observation, reward, random)"
+
     def __init__(self, instance: Any, lanes: int) -> None:
         self._instance, self._random = instance, LaneRandom([0] * lanes)
 
@@ -42,6 +44,8 @@ class VectorizedActor:
 
 class PlainActor:
     """One instance for each lane."""
+
+    RESET, ACT = "reset(seed)", "act(observation, reward)"
 
     def __init__(self, make: Callable[[], Any], actions: Space) -> None:
         self._copies, self._actions = Copies(make), actions

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -13,10 +12,10 @@ import numpy as np
 
 from perturb._actors import BAD_DECISION, NO_STATE, PlainActor, VectorizedActor
 from perturb._agent_types import Evaluation, Learned, Lesson, Task
-from perturb._config import configure, read_config
 from perturb._daemon import run_daemon
 from perturb._episodes import EpisodeReader, rewards_of
 from perturb._errors import ExhaustedError, InvalidError, ProtocolError, Refusal
+from perturb._factory import check_methods, configure, read_config
 from perturb._lanes import Lanes, check_lane_count, close
 from perturb._link import Link
 from perturb._outcome import for_each_lane, seconds
@@ -83,9 +82,12 @@ class _AgentService:
 
     def describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
         setup = _Setup(request)
-        agent = configure(self._factory, setup.config, setup.task)()
+        agent = configure(self._factory, setup.config, task=setup.task)()
         try:
             with _BAD_DECLARATION:
+                actor = VectorizedActor if self._vectorized else PlainActor
+                check_methods(agent, actor.ACT)
+                check_methods(agent, actor.RESET, "learn(lesson)", "score(lesson)", optional=True)
                 return pb.DescribeResponse(
                     replay=self._replay if hasattr(agent, "learn") else pb.REPLAY_UNSPECIFIED,
                     act_timeout=timedelta(seconds=seconds(agent, "act_timeout", 0)),
@@ -101,7 +103,7 @@ class _AgentService:
         check_lane_count(count, max(setup.observations.width, setup.actions.width))
         snapshot = _receive_snapshot(link, first.open.snapshot_size)
         task = replace(setup.task, snapshot=snapshot, explore=first.open.explore, lanes=count)
-        make = configure(self._factory, setup.config, task)
+        make = configure(self._factory, setup.config, task=task)
         actor = (
             VectorizedActor(make(), count) if self._vectorized else PlainActor(make, setup.actions)
         )
@@ -138,8 +140,8 @@ class _AgentService:
         opening = (link.receive() or pb.LearnRequest()).open
         setup = _Setup(opening)
         task = replace(setup.task, snapshot=_receive_snapshot(link, opening.snapshot_size))
-        episodes = EpisodeReader(link, setup.observations, setup.actions, task.rewards).read()
-        agent = configure(self._factory, setup.config, task)()
+        episodes = EpisodeReader(link, setup.observations, setup.actions, task.rewards)
+        agent = configure(self._factory, setup.config, task=task)()
         try:
             if not hasattr(agent, "learn"):
                 raise ProtocolError("this agent does not learn")
@@ -149,7 +151,7 @@ class _AgentService:
             )
         finally:
             close(agent)
-        deque(episodes, maxlen=0)  # The client listens only once it has sent everything.
+        episodes.skip_rest()  # The client listens only once it has sent everything.
 
 
 def _decide(

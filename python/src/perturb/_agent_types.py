@@ -1,6 +1,6 @@
 """What an agent is given, and what it gives back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -55,7 +55,7 @@ class Episode:
 class Lesson:
     """The argument of `learn` and `score`."""
 
-    episodes: Iterator[Episode]
+    episodes: Iterable[Episode]
     """In order of round and number. They arrive as they are read, and can be read once."""
     round: int
     """The round just played, from 1."""

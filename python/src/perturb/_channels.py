@@ -26,7 +26,10 @@ ELEMENT_TYPES: dict[np.dtype[Any], space_pb2.ElementType] = {
 
 def as_numbers(values: ArrayLike, shape: tuple[int, ...]) -> Array:
     """Return values as an array of the given shape, whose first axis counts lanes."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"has values of unequal shapes, want {shape[1:]} for each") from None
     if array.dtype.kind not in "biuf":
         flat = np.asarray(values, dtype=object).flat
         odd = next((v for v in flat if not isinstance(v, numbers.Real)), values)
@@ -46,7 +49,8 @@ class Discrete:
     """
 
     def __init__(self, choices: int | Iterable[float] | Iterable[str], *, unit: str = "") -> None:
-        if isinstance(choices, str | set | frozenset):  # A set's order differs between processes.
+        # A set's order differs between processes.
+        if isinstance(choices, str | float | set | frozenset):
             raise InvalidError(f"a channel has the choices {choices!r:.80}, want a list")
         listed = range(choices) if isinstance(choices, int | np.integer) else tuple(choices)
         if not 1 <= len(listed) <= MAX_CHOICES:

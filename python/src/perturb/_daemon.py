@@ -33,6 +33,7 @@ def run_daemon(service: Service) -> None:
     assigned = None if flags.listen else os.environ.get("PERTURB_LISTEN")
     stop: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe in a handler.
     _stop_on_signals(stop)
+    parent = _take_stdin() if assigned else None
     try:
         server = Server(
             service,
@@ -48,8 +49,8 @@ def run_daemon(service: Service) -> None:
     # The newline ends whatever the user's code has half printed. One write keeps the line whole.
     opening = "\n" if assigned else ""
     os.write(1, f"{opening}{READY_PREFIX}{server.address}\n".encode())
-    if assigned:
-        threading.Thread(target=_await_parent, args=(stop,), daemon=True).start()
+    if parent is not None:
+        threading.Thread(target=_await_parent, args=(parent, stop), daemon=True).start()
     while True:
         with contextlib.suppress(queue.Empty):
             stop.get(timeout=0.5)  # Only a wait that ends lets handlers run on every platform.
@@ -62,9 +63,8 @@ def run_daemon(service: Service) -> None:
 
 def _stop_on_signals(stop: queue.SimpleQueue[None]) -> None:
     numbers = [signal.SIGINT, signal.SIGTERM]
-    if (
-        sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-    ):  # As by nohup.
+    # Under nohup, SIGHUP stays ignored.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
     for number in numbers:
         before = signal.signal(number, lambda *_: stop.put(None))
@@ -74,9 +74,17 @@ def _stop_on_signals(stop: queue.SimpleQueue[None]) -> None:
             )
 
 
-def _await_parent(stop: queue.SimpleQueue[None]) -> None:
+def _take_stdin() -> int:
+    """Keep the parent's pipe from input() and subprocesses, which would wait on it for ever."""
+    pipe = os.dup(0)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
+def _await_parent(pipe: int, stop: queue.SimpleQueue[None]) -> None:
     with contextlib.suppress(OSError):  # An error is an end too.
-        while os.read(0, 4096):
+        while os.read(pipe, 4096):
             pass
     stop.put(None)
 

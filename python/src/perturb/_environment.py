@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from perturb._channels import Array
-from perturb._config import configure
 from perturb._environment_service import BAD_OUTCOME, World, serve_worlds
+from perturb._factory import check_methods, configure
 from perturb._lanes import Copies, close
 from perturb._outcome import Declaration, Outcome
 from perturb._random import LaneRandom
@@ -37,7 +37,7 @@ def serve_environment(
 
     def open_world(config: dict[str, Any], lanes: int) -> World:
         if vectorized:
-            return _Vectorized(configure(factory, config, lanes)(), lanes)
+            return _Vectorized(configure(factory, config, lanes=lanes)(), lanes)
         return _Plain(Copies(configure(factory, config)))
 
     serve_worlds(open_world, reproducible=reproducible, capacity=capacity)
@@ -54,6 +54,7 @@ class _Vectorized:
         self._instance, self._random = instance, LaneRandom([0] * lanes)
 
     def declare(self) -> Declaration:
+        check_methods(self._instance, "reset(lanes, random)", "step(lanes, action, random)")
         return Declaration.of(self._instance)
 
     def reset(self, lanes: Array, seeds: list[int]) -> Outcome:
@@ -73,6 +74,7 @@ class _Plain:
         self.copies = copies
 
     def declare(self) -> Declaration:
+        check_methods(self.copies.first, "reset(seed)", "step(action)")
         self._declared = Declaration.of(self.copies.first)
         return self._declared
 

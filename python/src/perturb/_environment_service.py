@@ -9,7 +9,6 @@ from datetime import timedelta
 from typing import Any, Protocol, TypeAlias
 
 from perturb._channels import Array
-from perturb._config import read_config
 from perturb._daemon import run_daemon
 from perturb._errors import (
     ExhaustedError,
@@ -19,6 +18,7 @@ from perturb._errors import (
     describe,
     printable,
 )
+from perturb._factory import read_config
 from perturb._lanes import Copies, Lanes, check_lane_count
 from perturb._link import Link
 from perturb._outcome import Declaration, Outcome

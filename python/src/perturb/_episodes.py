@@ -1,5 +1,6 @@
 """Turning the chunks of a Learn or Score stream back into whole episodes."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,7 +31,7 @@ def rewards_of(given: Any, declared: bool, rows: int) -> Array:
 
 
 class EpisodeReader:
-    """Reads the episodes of one lesson."""
+    """The episodes of one lesson, which can be gone through once."""
 
     def __init__(self, link: Link[Any], observations: Space, actions: Space, rewards: bool) -> None:
         self._link = link
@@ -39,8 +40,19 @@ class EpisodeReader:
         # The rows so far of an episode that has not ended, and the piece that must come next.
         self._parts: list[tuple[Columns, Columns, Array]] = []
         self._expected: tuple[int, int, int] | None = None
+        self._episodes, self._begun = self._read(), False
 
-    def read(self) -> Iterator[Episode]:
+    def __iter__(self) -> Iterator[Episode]:
+        if self._begun:  # A second loop over a generator would learn from nothing, and not say so.
+            raise RuntimeError("lesson.episodes can be read once; keep list(lesson.episodes)")
+        self._begun = True
+        return self._episodes
+
+    def skip_rest(self) -> None:
+        """Read past whatever the agent has left unread."""
+        deque(self._episodes, maxlen=0)
+
+    def _read(self) -> Iterator[Episode]:
         """Yield whole episodes until the client says that it is done."""
         while (message := self._link.receive()) is not None and message.HasField("episodes"):
             with _BAD_EPISODES:

@@ -27,7 +27,8 @@ MAX_SEPARATE_ELEMENTS = 64
 class _Leaf:
     name: str
     channel: Channel
-    dtype: np.dtype[Any] | None  # None for a plain int.
+    dtype: np.dtype[Any]
+    scalar: bool = False  # A value is a NumPy scalar, and not an array of no dimension.
 
     def channels(self) -> list[tuple[str, Channel]]:
         return [(self.name, self.channel)]
@@ -36,9 +37,9 @@ class _Leaf:
         return {self.name: values}
 
     def scatter(self, columns: Columns, lanes: int) -> list[Any]:
-        if self.dtype is None:
-            return list(columns[self.name].tolist())
         column = columns[self.name].astype(self.dtype, copy=False)
+        if self.scalar or column.ndim > 1:
+            return list(column)
         return [column[lane, ...] for lane in range(lanes)]
 
 
@@ -84,11 +85,11 @@ def array_layout(
     return _Leaf(name, Continuous(low, high, shape=shape, dtype=stored), dtype)
 
 
-def choice_layout(name: str, first: int, count: int, dtype: Any = None) -> Layout:
-    """Return one channel for the integers from `first` on. Without a dtype they are plain ints."""
+def choice_layout(name: str, first: int, count: int, dtype: Any) -> Layout:
+    """Return one channel for the integers from `first` on."""
     if count > MAX_CHOICES:
-        return _Leaf(name, Continuous(first, first + count - 1, dtype=np.int64), dtype)
-    return _Leaf(name, Discrete(range(first, first + count)), dtype)
+        return _Leaf(name, Continuous(first, first + count - 1, dtype=np.int64), dtype, scalar=True)
+    return _Leaf(name, Discrete(range(first, first + count)), dtype, scalar=True)
 
 
 def choices_layout(name: str, first: Array, count: Array, dtype: Any) -> Layout:
@@ -98,7 +99,8 @@ def choices_layout(name: str, first: Array, count: Array, dtype: Any) -> Layout:
     parts = {}
     for at in np.ndindex(count.shape):
         key = at[0] if len(at) == 1 else at  # A flat value may well be a list.
-        parts[key] = choice_layout("_".join(map(str, (name, *at))), int(first[at]), int(count[at]))
+        element = "_".join(map(str, (name, *at)))
+        parts[key] = choice_layout(element, int(first[at]), int(count[at]), dtype)
     return _Group(parts, lambda members: np.array(members, dtype).reshape(count.shape))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,9 @@ class Declaration:
             Space(getattr(instance, "observations", {})),
             Space(getattr(instance, "actions", {}), actions=True),
             str(getattr(instance, "identity", type(instance).__name__)),
-            bool(getattr(instance, "rewards", False)),
-            bool(getattr(instance, "times", False)),
+            # A simulator may well keep a list of its own under either name.
+            getattr(instance, "rewards", False) is True,
+            getattr(instance, "times", False) is True,
             seconds(instance, "step_timeout", DEFAULT_STEP_TIMEOUT),
             seconds(instance, "stop_timeout", DEFAULT_STOP_TIMEOUT),
             seconds(instance, "period", 0.0),
@@ -95,7 +97,7 @@ class Declaration:
 def seconds(instance: Any, name: str, default: float) -> float:
     """Return an attribute that holds a duration."""
     value = getattr(instance, name, default)
-    if value != default and not (isinstance(value, int | float) and 0 < value <= 1e7):
+    if not (isinstance(value, Real) and (value == default or 0 < float(value) <= 1e7)):
         raise ValueError(f"`{name}` is {value!r}, want seconds above 0 and at most 1e7")
     return float(value)
 

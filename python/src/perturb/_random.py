@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from perturb._channels import Array
+
+Shape: TypeAlias = int | tuple[int, ...]
 
 # SplitMix64: Steele, Lea and Flood (2014). Arrays of no dimension make the cheapest operands.
 _GAMMA, _MIX_1, _MIX_2, _11, _27, _30, _31 = (
@@ -62,7 +64,7 @@ class LaneRandom:
         self._seeds[self._lanes] = np.array(seeds, dtype=np.uint64)
         self._states[self._lanes] = _mix(self._seeds[self._lanes])
 
-    def random(self, shape: int | tuple[int, ...] = ()) -> NDArray[np.float64]:
+    def random(self, *, shape: Shape = ()) -> NDArray[np.float64]:
         """Draw uniformly from [0, 1)."""
         states = self._states[self._lanes]
         if shape == ():
@@ -76,23 +78,38 @@ class LaneRandom:
         return (_mix(states) >> _11) * 2.0**-53
 
     def uniform(
-        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, shape: int | tuple[int, ...] = ()
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, *, shape: Shape = ()
     ) -> NDArray[np.float64]:
         """Draw uniformly from [low, high)."""
-        return np.asarray(self.random(shape) * np.subtract(high, low) + np.asarray(low))
+        return np.asarray(self.random(shape=shape) * np.subtract(high, low) + np.asarray(low))
 
     def normal(
-        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, shape: int | tuple[int, ...] = ()
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, *, shape: Shape = ()
     ) -> NDArray[np.float64]:
         """Draw from a normal distribution, by the Box–Muller transform."""
-        radius = np.sqrt(-2 * np.log1p(-self.random(shape)))
-        return np.asarray(radius * np.cos(2 * np.pi * self.random(shape)) * scale + loc)
+        radius = np.sqrt(-2 * np.log1p(-self.random(shape=shape)))
+        return np.asarray(radius * np.cos(2 * np.pi * self.random(shape=shape)) * scale + loc)
 
-    def integers(self, count: ArrayLike, shape: int | tuple[int, ...] = ()) -> NDArray[np.int64]:
-        """Draw uniformly from 0 to count − 1. The bias is below count / 2⁵³."""
-        return np.asarray(np.multiply(self.random(shape), count), dtype=np.int64)
+    def integers(
+        self, low: ArrayLike, high: ArrayLike | None = None, *, shape: Shape = ()
+    ) -> NDArray[np.int64]:
+        """Draw uniformly from [low, high), or from [0, low). The bias is below the range / 2⁵³."""
+        low, high = (0, low) if high is None else (low, high)
+        count = np.subtract(high, low)
+        if (count < 1).any():
+            raise ValueError(f"there is no integer from {low!r} to below {high!r}")
+        return np.asarray((self.random(shape=shape) * count).astype(np.int64) + np.asarray(low))
 
-    def choice(self, options: ArrayLike, shape: int | tuple[int, ...] = ()) -> Array:
-        """Draw uniformly from a list."""
+    def choice(self, options: ArrayLike, *, p: ArrayLike | None = None, shape: Shape = ()) -> Array:
+        """Draw from a list, uniformly or with the probabilities along the last axis of `p`."""
         listed = np.asarray(options)
-        return listed[self.integers(len(listed), shape)]
+        if p is None:
+            return listed[self.integers(len(listed), shape=shape)]
+        weights = np.asarray(p, dtype=np.float64)
+        totals = weights.cumsum(axis=-1)
+        sums = totals[..., -1:]
+        if weights.shape[-1] != len(listed) or not ((weights >= 0) & (abs(sums - 1) < 1e-6)).all():
+            raise ValueError(f"p is {p!r:.200}, want {len(listed)} probabilities that add up to 1")
+        # The last quotient is exactly 1, so rounding can never pick past the end.
+        past = totals / sums > self.random(shape=shape)[..., None]
+        return np.asarray(listed[past.argmax(axis=-1)])

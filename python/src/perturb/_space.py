@@ -88,6 +88,8 @@ class Space:
         if names != self.channels.keys():
             got = f"is {values!r:.80}" if names is None else f"has the keys {list(names)}"
             want = f"a dict with the keys {list(self.channels)}"
+            if isinstance(values, tuple) and not self._actions:
+                want += "; perturb.Outcome adds a reward or an ending"
             raise ValueError(f"the {self._role} {got}, want {want}")
 
 

@@ -8,9 +8,9 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from perturb._config import configure
 from perturb._environment_service import serve_worlds
 from perturb._errors import InvalidError
+from perturb._factory import configure
 from perturb._lanes import Copies
 from perturb._nested import (
     Layout,

@@ -114,9 +114,8 @@ class RemoteVectorEnv(VectorEnv[Any, Any, Any]):
             info["_time"] = np.ones(self.num_envs, dtype=bool)
         terminated, truncated = np.zeros(self.num_envs, dtype=bool), self._steps >= self._max_steps
         for end in (end for _, reply in replies for end in reply.ends):
-            (terminated if end.ending == space_pb2.ENDING_TERMINATED else truncated)[end.lane] = (
-                True
-            )
+            flags = terminated if end.ending == space_pb2.ENDING_TERMINATED else truncated
+            flags[end.lane] = True
             if end.ending == space_pb2.ENDING_INTERRUPTED:
                 info = self._add_info(info, {"interrupted": end.cause}, end.lane)
         self._ended = terminated | truncated

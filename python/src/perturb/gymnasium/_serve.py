@@ -9,9 +9,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from perturb._config import configure
 from perturb._environment_service import serve_worlds
 from perturb._errors import InvalidError
+from perturb._factory import configure
 from perturb._lanes import Copies
 from perturb._nested import (
     Layout,
@@ -76,7 +76,7 @@ def _layouts(env: gymnasium.Env[Any, Any]) -> tuple[Layout, Layout]:
 def _layout(space: spaces.Space[Any], name: str) -> Layout:
     match space:
         case spaces.Discrete():
-            return choice_layout(name, int(space.start), int(space.n))
+            return choice_layout(name, int(space.start), int(space.n), space.dtype)
         case spaces.MultiDiscrete():
             return choices_layout(name, space.start, space.nvec, space.dtype)
         case spaces.MultiBinary():
