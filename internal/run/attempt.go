@@ -41,7 +41,8 @@ type attempt struct {
 
 // attempt plays the rounds that the log lacks.
 func (t *trial) attempt(ctx context.Context) (err error) {
-	if len(t.log.Rounds) > t.Rounds {
+	// A device that halted in the last episode is opened once more, to lift the halt.
+	if len(t.log.Rounds) > t.Rounds && (!t.Resume || !experiment.IsDevice(*t.log.Spec)) {
 		return nil
 	}
 	a := &attempt{trial: t}
