@@ -123,7 +123,7 @@ func WriteParquet(out io.Writer, schema Schema, trial int, stream Stream) error 
 		if err != nil {
 			return err
 		}
-		group := format.RowGroup{NumRows: int64(rows.Len()), Ordinal: int16(len(footer.RowGroups))}
+		group := format.RowGroup{NumRows: int64(rows.Len())}
 		for _, c := range columns {
 			w.page.reset(int(group.NumRows))
 			if err := c.fill(&w.page, rows); err != nil {

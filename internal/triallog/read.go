@@ -11,7 +11,7 @@ import (
 )
 
 // chunkBytes bounds the rows that are read at a time, unless one row is larger.
-const chunkBytes = 4 << 20
+const chunkBytes = 1 << 20
 
 // Rows yields the rows of some rounds in order. An episode that the log holds
 // only the beginning of ends as interrupted.
@@ -95,7 +95,11 @@ func (l *Log) read(batches []*batch) steps.Stream {
 // locate sets r.queue to a batch's pieces by (episode, step). Slices are in order
 // of time, so a counting sort by episode does it.
 func (l *Log) locate(r *reader, b *batch) error {
-	r.pieces = r.pieces[:0]
+	pieces := 0
+	for _, slice := range b.slices {
+		pieces += int(slice.pieces)
+	}
+	r.pieces = slices.Grow(r.pieces[:0], pieces)
 	for _, slice := range b.slices {
 		if err := r.fetch(l, slice.offset+headBytes, 4*pieceWords*int(slice.pieces)); err != nil {
 			return err
