@@ -16,17 +16,10 @@ import (
 	"github.com/perturb/perturb/internal/rundir"
 )
 
-// hasFont tells whether the browser has a font with the widths that labels are placed for.
-const hasFont = `(pen => {
-	pen.font = "100px 'Liberation Sans', Arial, Helvetica, sans-serif";
-	return Math.abs(pen.measureText("mimimi01").width - 427.8) < 2;
-})(document.createElement("canvas").getContext("2d"))`
-
 // layoutFaults lists what would make the page hard to read.
 const layoutFaults = `(() => {
 	const faults = [], root = document.documentElement;
 	if (root.scrollWidth > root.clientWidth) faults.push("the page scrolls sideways");
-	const measured = ` + hasFont + `;
 	const lightness = colour => colour.match(/[\d.]+/g).slice(0, 3).reduce((sum, part) => sum + part / 765, 0);
 	const paper = lightness(getComputedStyle(document.body).backgroundColor);
 	if (paper < 0.5 !== matchMedia("(prefers-color-scheme: dark)").matches) faults.push("the page ignores the colour scheme");
@@ -37,7 +30,6 @@ const layoutFaults = `(() => {
 		labels.forEach(([text, a], i) => {
 			const name = svg.ariaLabel + ": " + text.textContent;
 			if (Math.abs(lightness(getComputedStyle(text).fill) - paper) < 0.3) faults.push(name + " is faint");
-			if (!measured) return;
 			if (a.left < frame.left - 1 || a.right > frame.right + 1 || a.top < frame.top - 1 || a.bottom > frame.bottom + 1) faults.push(name + " is cut off");
 			for (const [other, b] of labels.slice(0, i)) {
 				if (Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 2)
@@ -86,8 +78,6 @@ func TestReportsOpenCleanlyInABrowser(t *testing.T) {
 			<svg width="3000" height="40"><rect/><text y="20">one</text><text y="20">two</text></svg>`))
 		if faults := b.evaluate(t, layoutFaults); len(b.requests) < 2 || len(b.complaints) == 0 || !strings.Contains(faults, "scrolls sideways") {
 			t.Errorf("saw the requests %q, the complaints %q and the faults %q", b.requests, b.complaints, faults)
-		} else if b.evaluate(t, "String("+hasFont+")") != "true" {
-			t.Log("without Liberation Sans or Arial, overlapping labels go unnoticed")
 		} else if !strings.Contains(faults, "two overlaps one") {
 			t.Errorf("saw only the faults %q", faults)
 		}

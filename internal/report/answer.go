@@ -105,7 +105,7 @@ func conduct(f *model.File) string {
 	}
 	mix := ""
 	if len(usual) > 0 {
-		mix = ", using " + when(len(p) > 4, "most often ") + strings.Join(shares, ", ")
+		mix = ", using " + when(len(p) > 4, "most often ") + strings.Join(shares[:len(shares)-1], ", ") + when(len(shares) > 1, " and ") + shares[len(shares)-1]
 	}
 	switch {
 	case slices.Max(p) > 0.999:
@@ -181,6 +181,10 @@ func cautions(t *trial) []string {
 	}
 	if f := t.file; f != nil {
 		const slowMixing = 100
+		if e, claim := t.Evaluation, f.Figures.PredictiveInformation; e != nil && claim-e.PredictiveInformation > max(0.1, claim/4) {
+			list = append(list, fmt.Sprintf("The model claims %s, but reached only %s on held-out data. Trust the smaller figure, and take more steps if you can.",
+				bits(claim), bits(e.PredictiveInformation)))
+		}
 		list = append(list,
 			when(!f.Converged, "The search did not converge. The figures are those of the model shown, but a better one may exist."),
 			when(f.MixingTime > slowMixing, "Under this policy the system needs about %s to forget its start.", model.Count(f.MixingTime, "step")),

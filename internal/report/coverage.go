@@ -42,14 +42,13 @@ func (r *report) coverage(f *model.File) {
 	if acts {
 		what, who = model.Count(len(pairs), "pair")+" of history and action", "The "+when(f.Proposal != nil, "proposed ")+"policy"
 	}
-	r.say(fmt.Sprintf("The data hold fewer than %d cases of %s, so predictions there rest mostly on other histories.", least, what),
+	r.say(fmt.Sprintf("For %s the data hold fewer than %d cases, so predictions there rest mostly on other histories.", what, least),
 		fmt.Sprintf("%s spends %s of its steps on them.", who, model.Percent(use)))
 
 	actions := heaviest(len(thinActions), mostPolicyActions, func(a int) float64 { return thinActions[a] })
-	labels, panel, most := []chart.Labels{{Title: "history"}, {Title: "share"}}, chart.Panel{Title: "cases", Columns: actionNames(f, actions)}, float64(least)
+	shares, panel, most := chart.Labels{Title: "share"}, chart.Panel{Title: "cases", Columns: actionNames(f, actions)}, float64(least)
 	for _, v := range shown {
-		labels[0].Texts = append(labels[0].Texts, f.Histories[v].Name)
-		labels[1].Texts = append(labels[1].Texts, model.Percent(f.Playable().Histories[v].Probability))
+		shares.Texts = append(shares.Texts, model.Percent(f.Playable().Histories[v].Probability))
 		var tries []float64
 		for _, a := range actions {
 			tries = append(tries, float64(f.Histories[v].Tries(a)))
@@ -62,7 +61,8 @@ func (r *report) coverage(f *model.File) {
 		}
 		return 0.1 + 0.3*math.Log(tries/float64(least))/max(math.Log(most/float64(least)), 1)
 	}}
-	r.figure(coverageFigure, &chart.Heat{Title: "cases of each history" + when(acts, ", by %s", f.Actions.Name()), Labels: labels, Panels: []chart.Panel{panel}}, "Too little data",
+	heat := &chart.Heat{Title: "cases of each history" + when(acts, ", by %s", f.Actions.Name()), Labels: []chart.Labels{shares}, Panels: []chart.Panel{panel}}
+	r.figure(coverageFigure, heat, "Too little data", addHistories(heat, f, pick(f.Histories, shown)),
 		fmt.Sprintf("Orange cells have fewer than %d cases. The histories where that matters most come first, up to %d of them.", least, mostThinHistories),
-		historyNote(f), when(len(actions) < f.Actions.Size(), "Only %d of %s are shown.", len(actions), model.Count(f.Actions.Size(), "action")))
+		when(len(actions) < f.Actions.Size(), "Only %d of %s are shown.", len(actions), model.Count(f.Actions.Size(), "action")))
 }

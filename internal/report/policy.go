@@ -55,7 +55,7 @@ func (r *report) policyFigures(f *model.File, s *model.Solution, byHistory, bySt
 	}
 	rows := pick(s.Histories, shown)
 	slices.SortStableFunc(rows, func(g, h model.History) int { return cmp.Compare(floats.MaxIdx(g.Model), floats.MaxIdx(h.Model)) })
-	labels, covered := []chart.Labels{{Title: "state"}, {Title: "history"}, {Title: "share"}}, 0.0
+	labels, covered := []chart.Labels{{Title: "state"}, {Title: "share"}}, 0.0
 	var breaks []int
 	for i, h := range rows {
 		state := s.State(floats.MaxIdx(h.Model)).Name
@@ -64,20 +64,21 @@ func (r *report) policyFigures(f *model.File, s *model.Solution, byHistory, bySt
 		} else if i > 0 && len(s.States) < len(rows) {
 			breaks = append(breaks, i)
 		}
-		for k, text := range []string{state, h.Name, model.Percent(h.Probability)} {
+		for k, text := range []string{state, model.Percent(h.Probability)} {
 			labels[k].Texts = append(labels[k].Texts, text)
 		}
 		covered += h.Probability
 	}
 	panels := policyPanels(f, s, rows, actions)
 	partial := covered < 0.999
-	r.figure(byHistory, &chart.Heat{Title: "by history and " + f.Actions.Name(), Labels: labels, Panels: panels, Breaks: breaks}, "Which action follows which history",
-		fmt.Sprintf("The first panel is the probability of each value of %s after a history.", name(f.Actions.Name())),
-		when(len(panels) > 1, "The others are in bits. Exploration is how far the action's outcome is from the usual, and control how much of it the state fails to predict. "+
+	heat := &chart.Heat{Title: "by history and " + f.Actions.Name(), Labels: labels, Panels: panels, Breaks: breaks}
+	r.figure(byHistory, heat, "Which action follows which history", addHistories(heat, f, rows),
+		fmt.Sprintf("Blue is the probability of each value of %s after a history.", name(f.Actions.Name())),
+		when(len(panels) > 1, "The terms are in bits. Exploration is how far the action's outcome is from the usual, and control how much of it the state fails to predict. "+
 			"Look-ahead is what the action gains (green) or loses (orange) through the histories that it leads to."),
 		when(len(panels) > 1 && s.Settings.Policy == "optimal", "The policy favours actions whose exploration, less control, plus look-ahead is large."),
 		when(len(panels) > 1 && s.Settings.Policy == "myopic", "This policy weighs exploration against control, and ignores look-ahead."),
-		historyNote(f), "Histories are grouped by their likeliest state.",
+		"Histories are grouped by their likeliest state, and a share is of all steps.",
 		when(partial, "These are the %d likeliest of %s, and make up %s of the steps.", len(rows), histories(len(s.Histories)), model.Percent(covered)),
 		actionsNote(f, actions))
 	if covered < 0.9 {
@@ -91,17 +92,6 @@ func (r *report) statePolicy(f *model.File, s *model.Solution, file string) {
 	r.figure(file, heat, "Which action goes with which state",
 		fmt.Sprintf("The probability of each value of %s%s, as the mean over all the histories of a state.", name(f.Actions.Name()), when(len(heat.Panels) > 1, ", and the terms in bits")),
 		statesNote(s), actionsNote(f, actions))
-}
-
-// historyNote says how to read the name of a history.
-func historyNote(f *model.File) string {
-	switch r := &f.Record; {
-	case r.Machine != nil:
-		return "A history is a state of the inferred machine."
-	case len(r.ObservationLags)+len(r.ActionLags) == 0 && !r.Recursive:
-		return "The agent looks at no history."
-	}
-	return fmt.Sprintf("A history is %s, newest first.", cut(f.Memory(), 300))
 }
 
 // averages returns, for each of some states, the mean of its histories.

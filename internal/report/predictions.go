@@ -200,6 +200,9 @@ func (r *report) futures(f *model.File, states []model.State, actions []int) {
 
 // actionTitle names an action, unless it is the only one.
 func actionTitle(f *model.File, action int) string {
+	if v := f.Actions.Variables; len(v) == 1 && v[0].Unit != "" {
+		return when(f.Actions.Size() > 1, "%s = %s %s", v[0].Name(), f.Actions.Symbols[action], v[0].Unit)
+	}
 	return when(f.Actions.Size() > 1, "%s = %s", f.Actions.Name(), f.Actions.Symbols[action])
 }
 

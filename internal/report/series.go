@@ -47,12 +47,17 @@ func (r *report) timeSeries(t *trial) {
 	if recorded && t.file != nil {
 		states = e.replay(t.file)
 	}
+	first, last := e.rows[0], e.rows[len(e.rows)-1]
+	for i, r := range e.rows {
+		if r.round != last.round { // Its model numbered the states otherwise.
+			states[i] = math.NaN()
+		}
+	}
 	state := namedTrack(states, model.StateName)
 	if state.Title, state.Colour = "state", green; len(state.Marks) > 0 {
 		tracks.Tracks = append(tracks.Tracks, state)
 	}
 
-	first, last := e.rows[0], e.rows[len(e.rows)-1]
 	which := fmt.Sprintf("The start of round %d.", first.round)
 	switch {
 	case recorded:
@@ -70,7 +75,8 @@ func (r *report) timeSeries(t *trial) {
 		when(len(actions) > 0, "An action is drawn over the step that leads to its observation."),
 		when(len(state.Marks) > 0 && recorded, "The state is the model's likeliest, given what came before."),
 		when(len(state.Marks) > 0 && !recorded, "The state is the one that the agent drew from what came before."),
-		when(len(state.Marks) > 0 && !recorded && !isEvaluation(&t.Trial, first.round-1), "Each round has its own model, so earlier states may be numbered otherwise than above."),
+		when(len(state.Marks) > 0 && !recorded && first.round < last.round, "It is shown for the last round only, since each round has its own model."),
+		when(len(state.Marks) > 0 && !recorded && !isEvaluation(&t.Trial, last.round-1), "The states may be numbered otherwise than above."),
 		when(has(func(t chart.Track) bool { return len(t.Guides) > 0 }), "Dashed lines are the edges of the model's bins."),
 		when(has(func(t chart.Track) bool { return len(t.Lines) > 1 }), "A channel with several elements has a line for each."),
 		when(len(tracks.Breaks) > 0, "A vertical line starts a new episode."),
@@ -97,7 +103,14 @@ func (e *excerpt) axis() *chart.Tracks {
 			return tracks
 		}
 	}
-	tracks.X, tracks.Times, tracks.Counts = "time since the first step shown (s)", times, false
+	unit := "s"
+	for _, larger := range []string{"min", "h"} {
+		if times[len(times)-1] > 300 {
+			unit = larger
+			floats.Scale(1.0/60, times)
+		}
+	}
+	tracks.X, tracks.Times, tracks.Counts = "time since the first step shown ("+unit+")", times, false
 	return tracks
 }
 

@@ -18,6 +18,7 @@ import (
 // How much of a sweep is shown.
 const (
 	mostBars      = 20
+	fewBars       = 10 // More come after the trade-off, which shows them at a glance.
 	mostTableRows = 1000
 	openTableRows = 12 // A longer table is folded.
 )
@@ -80,7 +81,7 @@ func (r *report) composeSweep(ctx context.Context) {
 
 	r.Answer = r.sweepAnswer(s)
 	r.section("The sweep")
-	if len(compared) == len(s.scored) { // The figure that has every setting comes first.
+	if len(s.scored) <= fewBars {
 		r.comparison(s, compared)
 		r.tradeOffs(s)
 	} else {
@@ -217,7 +218,8 @@ func (s *sweep) table() *table {
 			return !slices.ContainsFunc(s.all, func(g *summary.Group) bool { return g.Estimate(f).Seeds > 0 })
 		})
 	for _, f := range figures {
-		t.Head = append(t.Head, f.Name+when(f.Name != summary.States.Name, " (bits)"))
+		isComplexity := f.Name == summary.ModelComplexity.Name || f.Name == summary.PolicyComplexity.Name
+		t.Head = append(t.Head, f.Name+when(isComplexity, " complexity")+when(f.Name != summary.States.Name, " (bits)"))
 	}
 	t.Numbers = 2 + len(figures)
 	for _, g := range s.all[:min(len(s.all), mostTableRows)] {
@@ -228,7 +230,7 @@ func (s *sweep) table() *table {
 		row = append(row, strconv.Itoa(g.Trials[0]), fmt.Sprintf("%d of %d", len(g.Complete), len(g.Trials)))
 		for _, f := range figures {
 			f.Decimals = min(f.Decimals, 3)
-			row = append(row, f.Format(g.Estimate(f)))
+			row = append(row, strings.Replace(f.Format(g.Estimate(f)), "± ", "±\u00a0", 1))
 		}
 		t.Rows = append(t.Rows, row)
 	}

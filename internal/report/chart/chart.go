@@ -13,6 +13,7 @@ import (
 	"math"
 	"strings"
 
+	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
@@ -78,17 +79,35 @@ const margin = 6
 func Render(c Chart, width float64) Image {
 	// The size is known only afterwards, so the canvas has a nominal one, with
 	// the chart hanging from its lower edge, and the outer element is our own.
-	svg := vgsvg.New(1, 1)
+	svg := &measuringCanvas{Canvas: vgsvg.New(1, 1)}
 	s := &sheet{canvas: draw.NewCanvas(svg, vg.Length(width), 1), width: width - 2*margin}
 	c.draw(s)
 	var text strings.Builder
 	_, _ = svg.WriteTo(&text) // A builder never fails.
 	body := text.String()
 	body = body[strings.Index(body, "<g "):]
-	// The font is named once, with its equivalents. No label can match this,
-	// because quotation marks in labels are escaped.
-	body = strings.ReplaceAll(body, "\n\t"+`style="font-family:Liberation Sans;font-variant:normal;`, ` style="`)
-	return Image{Width: math.Ceil(s.width + 2*margin), Height: math.Ceil(s.y + 2*margin), body: body}
+	// The font is named once, with its equivalents, and a viewer that has none of
+	// them fits each text into the room that it was given. No label can match
+	// this, because quotation marks in labels are escaped.
+	var fitted strings.Builder
+	for i, part := range strings.Split(body, "\n\t"+`style="font-family:Liberation Sans;font-variant:normal;`) {
+		if i > 0 {
+			fmt.Fprintf(&fitted, ` textLength="%.1f" lengthAdjust="spacingAndGlyphs" style="`, svg.widths[i-1])
+		}
+		fitted.WriteString(part)
+	}
+	return Image{Width: math.Ceil(s.width + 2*margin), Height: math.Ceil(s.y + 2*margin), body: fitted.String()}
+}
+
+// A measuringCanvas notes the width of each text that is drawn on it.
+type measuringCanvas struct {
+	*vgsvg.Canvas
+	widths []float64
+}
+
+func (c *measuringCanvas) FillString(face font.Face, at vg.Point, text string) {
+	c.widths = append(c.widths, measure(face, text))
+	c.Canvas.FillString(face, at, text)
 }
 
 // SVG returns the image as a file, which may also stand inside an HTML page.

@@ -1,6 +1,8 @@
 package chart
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/spatial/r2"
 )
 
@@ -71,8 +73,9 @@ func (c *Curves) draw(s *sheet) {
 		c.Series[i].drawPoints(s, f, i, room)
 	}
 	for i, series := range c.Series {
-		for _, p := range series.Points {
-			if p.Label != "" {
+		for k, p := range series.Points {
+			repeats := func(q Point) bool { return q.Label == p.Label && r2.Norm(r2.Sub(f.at(q.X, q.Y), f.at(p.X, p.Y))) < 6 }
+			if p.Label != "" && !slices.ContainsFunc(series.Points[:k], repeats) {
 				s.labelPoint(room, style{small.size, hue(i), heading.weight}, f.at(p.X, p.Y), p.Label)
 			}
 		}

@@ -11,6 +11,8 @@ import (
 type Heat struct {
 	Title  string   // It says what the columns and the values are.
 	Labels []Labels // They stand to the left of the rows.
+	// Keys are panels that name the rows too, and so are repeated with the labels.
+	Keys   []Panel
 	Panels []Panel
 	// Breaks are the rows before which there is a gap.
 	Breaks []int
@@ -101,6 +103,11 @@ func (c *Heat) draw(s *sheet) {
 		labels[i] = Labels{aside.clip(column.Title, 110), small.clipAll(column.Texts, 230)}
 		indent += labels[i].width() + labelGap
 	}
+	var keys []laidPanel
+	for i := range c.Keys {
+		keys = append(keys, c.Keys[i].lay(math.Inf(1)))
+		indent += keys[i].width() + panelGap
+	}
 	room := max(s.width-indent, 110)
 	var bands [][]laidPanel
 	used := math.Inf(1)
@@ -130,7 +137,7 @@ func (c *Heat) draw(s *sheet) {
 		for k := range band {
 			band[k].cell *= stretch
 		}
-		c.drawBand(s, labels, band)
+		c.drawBand(s, labels, slices.Concat(keys, band))
 	}
 }
 

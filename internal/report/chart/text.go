@@ -49,16 +49,19 @@ func (t style) face() font.Face { return font.DefaultCache.Lookup(t.font(), vg.L
 func (t style) width(texts ...string) float64 {
 	face, widest := t.face(), 0.0
 	for _, text := range texts {
-		text = model.Harmless(text)
-		width := float64(face.Width(text))
-		for _, r := range text {
-			if r >= '\u2E80' { // East Asian letters and emoji come from a wider font.
-				width += t.size / 2
-			}
-		}
-		widest = max(widest, width)
+		widest = max(widest, measure(face, model.Harmless(text)))
 	}
 	return widest
+}
+
+func measure(face font.Face, text string) float64 {
+	width := face.Width(text)
+	for _, r := range text {
+		if r >= '\u2E80' { // East Asian letters and emoji come from a wider font.
+			width += face.Font.Size / 4
+		}
+	}
+	return float64(width)
 }
 
 // clip shortens a text to fit. It keeps both ends, since labels that begin
