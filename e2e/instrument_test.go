@@ -120,14 +120,14 @@ func TestTheLearnerPredictsLewissJulaboBath(t *testing.T) {
 	address := free.Addr().String()
 	_, port, _ := net.SplitHostPort(address)
 	free.Close()
-	// At this speed the bath takes 0.5 s from one end to the other, so it has a
-	// memory for as long as a step is shorter than that.
-	lewis := start(t, python, "-m", "lewis", "julabo", "-e", "200", "-c", "0.002",
+	// Any pace will do: after a quick step the last reading predicts the next,
+	// and after a slow one the setpoint does.
+	lewis := start(t, python, "-m", "lewis", "julabo", "-e", "600", "-c", "0.002",
 		"-p", "julabo-version-1: {bind_address: 127.0.0.1, port: "+port+"}")
 	lewis.await(lewis.stderr, "Listening on "+address)
 
 	dir := perform(t, "run", example("instrument/julabo.yaml"), "environment.connect.tcp="+address, "environment.connect.timeout=2m",
-		"environment.period=50ms", "environment.actions.setpoint.max_rate=800", "rounds=1", "steps=150", "lease=2m")
+		"environment.period=0s", "environment.actions.setpoint.max_rate=800", "rounds=1", "steps=120", "lease=2m")
 	wantBetterThanMemoryless(t, dir)
 	if manifest := string(readFile(t, dir, "manifest.json")); !strings.Contains(manifest, "JULABO FP50_MH") {
 		t.Errorf("the manifest lacks the identity:\n%s", manifest)
@@ -141,13 +141,13 @@ func TestTheSimulatedHeaterFromProbeToModel(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", program, example("instrument")).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	heater := start(t, program, "-port", "0", "-lag", "400ms") // It remembers, however slow the steps.
+	heater := start(t, program, "-port", "0")
 	address := heater.await(heater.stdout, `listening on (\S+)\n`)[1]
 	file := writeFile(t, "heater.yaml", strings.NewReplacer("127.0.0.1:5025", address, "timeout: 2s", "timeout: 2m").
 		Replace(string(readFile(t, example("instrument/heater.yaml")))))
 	probe := start(t, "envd", "probe", file).expect(0)
 	probe.await(probe.stdout, `(?s)Simulated heater.*0 W.*\d C`)
-	wantBetterThanMemoryless(t, perform(t, "run", file, "rounds=1", "steps=150", "lease=2m"))
+	wantBetterThanMemoryless(t, perform(t, "run", file, "rounds=1", "steps=100", "lease=2m"))
 }
 
 func TestABadInstrumentFileIsRefusedBeforeAnythingIsOpened(t *testing.T) {

@@ -22,13 +22,12 @@ import (
 const (
 	ambient  = 20.0 // °C
 	gain     = 2.0  // °C per watt
+	lag      = 60 * time.Millisecond
 	noise    = 0.2  // °C, in each reading
 	maxPower = 20.0 // W
 )
 
 type heater struct {
-	lag time.Duration
-
 	mu          sync.Mutex
 	on          bool
 	power       float64
@@ -75,7 +74,7 @@ func (h *heater) advance() {
 	if h.on {
 		goal += gain * h.power
 	}
-	h.temperature = goal + (h.temperature-goal)*math.Exp(-float64(now.Sub(h.updated))/float64(h.lag))
+	h.temperature = goal + (h.temperature-goal)*math.Exp(-float64(now.Sub(h.updated))/float64(lag))
 	h.updated = now
 }
 
@@ -90,14 +89,13 @@ func (h *heater) serve(link net.Conn) {
 
 func main() {
 	port := flag.Int("port", 5025, "listen on this port of 127.0.0.1; 0 picks a free one")
-	lag := flag.Duration("lag", 60*time.Millisecond, "the time constant of the temperature")
 	flag.Parse()
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", *port))
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println("a simulated heater is listening on", listener.Addr())
-	h := &heater{lag: *lag, temperature: ambient, updated: time.Now()}
+	h := &heater{temperature: ambient, updated: time.Now()}
 	for {
 		link, err := listener.Accept()
 		if err != nil {

@@ -60,7 +60,8 @@ func (r *report) answer(t *trial) []string {
 	default:
 		lead = paragraph("There is no model to show.", when(t.Steps > 0, "The log holds %s.", model.Count(t.Steps, "step")))
 	}
-	answer := []string{lead, paragraph(againstBaselines(e), t.exact.sentence())}
+	answer := []string{lead, paragraph(againstBaselines(e),
+		when(len(baselines(e)) > 0 && f != nil && f.Actions.Size() > 1, "The baselines are not told the action."), t.exact.sentence())}
 	if f != nil {
 		answer = append(answer, paragraph(memory(f), conduct(f)))
 	}
@@ -178,6 +179,7 @@ func cautions(t *trial) []string {
 	list := []string{
 		when(t.Status == rundir.Failed, "The trial failed: %s", cut(t.Error, 1000)),
 		when(t.Status == rundir.Interrupted, "The trial is still going, or was interrupted. This page shows it after %s.", model.Count(len(t.Rounds), "whole round")),
+		when(t.Status == rundir.Complete && t.Faults > 0, "The trial met %s, listed below.", model.Count(t.Faults, "fault")),
 	}
 	if f := t.file; f != nil {
 		const slowMixing = 100

@@ -36,7 +36,7 @@ func (r *report) heldOut(t *trial) {
 			bits(e.PredictiveInformation+e.LogLoss), model.Count(e.Steps, "step")),
 		"The whisker is a 95% interval.",
 		when(t.file != nil, "The first-order Markov model remembers one observation, and the memoryless one none."),
-		when(t.file != nil && t.file.Actions.Size() > 1, "All are told the action."),
+		when(t.file != nil && t.file.Actions.Size() > 1, "Only this model is told the action, so even with one state it may beat them."),
 		when(list[len(list)-1].bits <= -0.0005, "Below zero, a model does worse than knowing how often each future came in these very steps."),
 		when(t.file != nil && r.dir.Manifest.Command == rundir.Fit, "The test is of a model fitted to the earlier part of the recording; the one drawn below uses all of it."))
 }

@@ -65,6 +65,7 @@ const (
 	panelGap   = 12
 	labelGap   = 9
 	leastCell  = 5
+	leastRoom  = 110 // For the panels of a band.
 	keyRoom    = 22
 	titleLines = 18
 )
@@ -108,7 +109,10 @@ func (c *Heat) draw(s *sheet) {
 		keys = append(keys, c.Keys[i].lay(math.Inf(1)))
 		indent += keys[i].width() + panelGap
 	}
-	room := max(s.width-indent, 110)
+	room := s.width - indent
+	if room < leastRoom { // It has to scroll in any case, and need not be long as well.
+		room = max(Wide-2*margin-indent, leastRoom)
+	}
 	var bands [][]laidPanel
 	used := math.Inf(1)
 	for i := range c.Panels {
