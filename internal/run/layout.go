@@ -28,7 +28,7 @@ const (
 	// frameBytes is where a message's fixed cost stops mattering.
 	frameBytes = 128 << 10
 	// splitLanes is the fewest lanes that are worth a stream of their own.
-	splitLanes = 2048
+	splitLanes = 8192
 	// copySteps is the least work that pays for starting more processes.
 	copySteps = 50_000
 	// shareTurns is the fewest steps in a round that pay for moving to one core. Up to
