@@ -25,25 +25,24 @@ def batches(orchestrator: Path) -> Iterator[Comparison]:
         row_bytes.append(timing.parquet_bytes / (timing.steps + episodes))
         return timing.rate
 
-    def learner(episodes: int) -> float:
-        return perform(orchestrator, {"episodes": episodes // ROUNDS}).rate
+    def in_rounds(kind: str, episodes: int) -> float:
+        return perform(orchestrator, {"agent.kind": kind, "episodes": episodes // ROUNDS}).rate
 
     for episodes in 1 << 16, 1 << 19:
         size = f"{episodes * STEPS / 1e6:.0f} million steps"
-        ours = partial(random_agent, episodes)
         yield Comparison(
             f"Spin world, random agent, {size}",
-            ours,
+            partial(random_agent, episodes),
             "NumPy and pyarrow",
             partial(numpy_with_parquet, episodes, STEPS),
             target=2,
             remark=lambda: f", at {row_bytes[-1]:.2f} bytes a row",
         )
         yield Comparison(
-            f"The same with the learner learning, {size}",
-            partial(learner, episodes),
-            "our random agent",
-            ours,
+            f"Spin world, learner, {size} in {ROUNDS} rounds",
+            partial(in_rounds, "interactive", episodes),
+            "our random agent, the same rounds",
+            partial(in_rounds, "random", episodes),
             target=0.5,
         )
     name, width, threads = fastest_envpool()
