@@ -1,6 +1,9 @@
+import json
+import socket
 import subprocess
 import sys
-from contextlib import closing
+import threading
+from contextlib import closing, suppress
 
 import gymnasium
 import numpy as np
@@ -105,6 +108,52 @@ def test_check_env_passes_on_many_channels():
         RemoteEnv(daemon.address, max_episode_steps=50) as env,
     ):
         check_env(env)
+
+
+@pytest.fixture
+def supply():
+    """A device on loopback that reads ten times its setting. Gives its address and settings."""
+    server, settings = socket.create_server(("127.0.0.1", 0)), [0.0]
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                with server.accept()[0] as client, client.makefile() as lines:
+                    for line in lines:
+                        if line.startswith("SET "):
+                            settings.append(float(line[4:]))
+                        elif line.startswith("*IDN?"):
+                            client.sendall(b"ACME\n")
+                        else:
+                            scale = 10 if line.startswith("READ?") else 1
+                            client.sendall(f"{scale * settings[-1]}\n".encode())
+
+    threading.Thread(target=serve, daemon=True).start()
+    with server:
+        yield f"127.0.0.1:{server.getsockname()[1]}", settings
+
+
+def test_an_instruments_envd_opens_as_an_env_and_goes_safe(binaries, supply, tmp_path):
+    address, settings = supply
+    knob = {"write": "SET {value}", "readback": "SET?", "levels": [2, 4], "limits": [0, 5]}
+    instrument = {
+        "kind": "instrument",
+        "connect": {"tcp": address, "timeout": "1m"},
+        "identify": {"query": "*IDN?", "expect": "ACME"},
+        "period": "10ms",
+        "actions": {"volts": knob | {"safe": 1}},
+        "observations": {"reading": {"query": "READ?"}},
+    }
+    file = tmp_path / "supply.yaml"
+    file.write_text(json.dumps(instrument))
+    with Daemon(binaries / "envd", file, env={"PERTURB_STATE": str(tmp_path)}) as daemon:
+        with RemoteEnv(daemon.address, lease=PATIENCE) as env:
+            assert env.action_space == gymnasium.spaces.Discrete(2)
+            began = env.reset()[1]["time"]
+            steps = [env.step(action) for action in (1, 0, 1)]
+            assert [reading for reading, *_ in steps] == [40, 20, 40]
+            assert steps[-1][0] in env.observation_space and steps[-1][-1]["time"] > began
+        assert settings[-1] == 1
 
 
 def test_nothing_resets_by_itself(envd):
