@@ -112,6 +112,8 @@ func (b *Broker) explain(err error) error {
 		return fmt.Errorf("no broker answers at %s: start one with `nats-server -js`", b.Place.URL)
 	case errors.Is(err, nats.ErrAuthorization):
 		return fmt.Errorf("the broker at %s refuses the login: set %s and %s, or give --creds", b.Place.URL, UserVariable, PasswordVariable)
+	case errors.Is(err, nats.ErrTLS) || strings.Contains(err.Error(), "remote error: tls"): // An alert has no exported type.
+		return fmt.Errorf("cannot connect to the broker at %s: %w; --tls DIR wants ca.pem, client.pem and client-key.pem from the broker's own certificates", b.Place.URL, err)
 	}
 	return fmt.Errorf("cannot connect to the broker at %s: %w", b.Place.URL, err)
 }
