@@ -100,14 +100,27 @@ func (s *Suite) sessionOn(ctx context.Context, stream *stream, lanes int) (confo
 func (s *Suite) record(outcome *environment.Outcome, lanes []uint32, replies []conformance.Reply) {
 	observations := s.Spec.Observations
 	for i, lane := range lanes {
-		replies[lane] = conformance.Reply{Values: conformance.Digest(observations, outcome.Observations, i)}
+		reply := conformance.Reply{Values: conformance.Digest(observations, outcome.Observations, i)}
 		if len(outcome.Rewards) > 0 {
-			replies[lane].Extra = math.Float64bits(outcome.Rewards[i])
+			reply.Extra = math.Float64bits(outcome.Rewards[i])
 		}
-		for k := range observations {
+		var numbers []float64
+		for k, column := range outcome.Observations {
 			c := &observations[k]
-			replies[lane].Blank = replies[lane].Blank || !c.Discrete() && math.IsNaN(c.Float(outcome.Observations[k], i*c.Elements()))
+			if c.Discrete() {
+				numbers = append(numbers, float64(c.Index(column, i)))
+				continue
+			}
+			for element := range min(c.Elements(), len(reply.Glimpse)) {
+				number := c.Float(column, i*c.Elements()+element)
+				if math.IsNaN(number) {
+					number, reply.Blank = 0, reply.Blank || element == 0
+				}
+				numbers = append(numbers, number)
+			}
 		}
+		copy(reply.Glimpse[:], numbers)
+		replies[lane] = reply
 	}
 	for _, end := range outcome.Ends {
 		replies[end.Lane].Ending = end.Ending

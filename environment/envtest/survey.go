@@ -55,4 +55,3 @@ func (s *Suite) surveyRules() []conformance.Rule {
 		}},
 	}
 }
-

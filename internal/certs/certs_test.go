@@ -84,9 +84,7 @@ func TestOnlyTheDirectorysClientIsServed(t *testing.T) {
 }
 
 func TestListeningBeyondLoopbackNeedsTLS(t *testing.T) {
-	// These are reserved for documentation. No machine has them, so nothing is
-	// bound even if the guard fails.
-	for _, address := range []string{"192.0.2.1:0", "[2001:db8::1]:0"} {
+	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
 		_, err := transport.Listen(transport.ListenOptions{Address: address})
 		if !errors.Is(err, transport.ErrInvalid) || !strings.Contains(err.Error(), "orchestrator certs") {
 			t.Errorf("listening on %s gives %v, want a refusal that names the fix", address, err)

@@ -29,6 +29,8 @@ type Reply struct {
 	Extra  uint64 // A digest of its reward or state.
 	Blank  bool   // A reading in it is missing.
 	Ending space.Ending
+	// Glimpse is the first few numbers of an observation, with 0 for a missing one.
+	Glimpse [8]float64
 }
 
 // Session takes turns on one stream, and puts each lane's reply at replies[lane].
