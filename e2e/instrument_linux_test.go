@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"math"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"syscall"
 	"testing"
@@ -40,6 +42,33 @@ func midRamp(t *testing.T, pairs ...string) (b *deviceRun, run *process, release
 		t.Fatalf("the run ended early:\n%s", run.stderr)
 	}
 	return b, run, release
+}
+
+// wantNoGapWithinAnEpisode checks that the device was never stopped between two
+// readings of one episode. A reading's thousandths say which one it is.
+func (b *deviceRun) wantNoGapWithinAnEpisode() {
+	b.t.Helper()
+	stopsBefore, stops := map[int]int{}, 0
+	for _, call := range b.Calls("READ?", "OUT") {
+		if call.Text == "OUT 0" {
+			stops++
+		} else if call.Verb == "READ?" {
+			stopsBefore[call.N] = stops
+		}
+	}
+	byEpisode := map[string]int{}
+	for _, row := range b.rows() {
+		if reading, err := strconv.ParseFloat(row[5], 64); err == nil && !math.IsNaN(reading) {
+			stops := stopsBefore[int(math.Round(1000*reading))%1000]
+			if earlier, seen := byEpisode[row[2]]; seen && earlier != stops {
+				b.t.Fatalf("the row %v follows a stop, but continues its episode", row)
+			}
+			byEpisode[row[2]] = stops
+		}
+	}
+	if len(byEpisode) != 2 {
+		b.t.Errorf("%d episodes have readings, want 2", len(byEpisode))
+	}
 }
 
 func TestEveryWayOutEndsAtSafe(t *testing.T) {
@@ -87,6 +116,7 @@ func TestEveryWayOutEndsAtSafe(t *testing.T) {
 				orchestrate(t, "resume", b.out)
 				b.wantSafe()
 			}
+			b.wantNoGapWithinAnEpisode()
 		})
 	}
 }

@@ -87,6 +87,17 @@ func (b *deviceRun) wantSafe() {
 	}
 }
 
+// rows returns the log, with the columns trial, round, episode, step, action,
+// reading, state and ending.
+func (b *deviceRun) rows() [][]string {
+	b.t.Helper()
+	rows, err := csv.NewReader(strings.NewReader(orchestrate(b.t, "export", b.out))).ReadAll()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return rows[1:]
+}
+
 func (b *deviceRun) said(p *process, status int, phrase string) {
 	b.t.Helper()
 	if text := p.expect(status).stdout.String() + p.stderr.String(); !strings.Contains(text, phrase) {
@@ -190,12 +201,8 @@ func TestAnInstrumentsFaultsAreLoggedAndNotLearnedFrom(t *testing.T) {
 		b.said(run, 0, cause)
 	}
 	b.wantSafe()
-	rows, err := csv.NewReader(strings.NewReader(orchestrate(t, "export", b.out))).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
 	interrupted, sound := 0, 0
-	for _, row := range rows[1:] {
+	for _, row := range b.rows() {
 		round, step, reading, ended := row[1], row[3], row[5], row[7]
 		if strings.Contains(reading, "e+37") {
 			t.Errorf("an overload is logged as data: %v", row)
@@ -215,22 +222,27 @@ func TestAnInstrumentsFaultsAreLoggedAndNotLearnedFrom(t *testing.T) {
 
 func TestAnAbortHaltsTheInstrumentUntilResume(t *testing.T) {
 	ownState(t)
-	b := newDeviceRun(t, func(b *deviceRun, call devicetest.Call, obey func() string) string {
-		if call.Verb == "READ?" && call.N == 5 {
-			return "9.5\n"
-		}
-		return obey()
-	})
-	b.said(b.run(), 1, "response is 9.5, outside abort_outside [-1, 9]")
-	b.wantSafe()
-	before := len(b.Writes())
-	b.said(start(t, "orchestrator", "run", b.file), 1, "orchestrator resume")
-	b.said(start(t, "envd", "probe", b.file), 1, "is halted")
-	if after := b.Writes()[before:]; len(after) > 0 {
-		t.Errorf("the halted device got %v", after)
+	for name, reading := range map[string]int{"in the first episode": 5, "in the last episode": 30} {
+		t.Run(name, func(t *testing.T) {
+			b := newDeviceRun(t, func(b *deviceRun, call devicetest.Call, obey func() string) string {
+				if call.Verb == "READ?" && call.N == reading {
+					return "9.5\n"
+				}
+				return obey()
+			})
+			b.said(b.run(), 1, "response is 9.5, outside abort_outside [-1, 9]")
+			b.wantSafe()
+			before := len(b.Writes())
+			b.said(start(t, "orchestrator", "run", b.file), 1, "orchestrator resume")
+			b.said(start(t, "envd", "probe", b.file), 1, "is halted")
+			if after := b.Writes()[before:]; len(after) > 0 {
+				t.Errorf("the halted device got %v", after)
+			}
+			orchestrate(t, "resume", b.out)
+			b.wantSafe()
+			start(t, "envd", "probe", b.file).expect(0)
+		})
 	}
-	orchestrate(t, "resume", b.out)
-	b.wantSafe()
 }
 
 func TestEnvdExitsLoudlyIfGoingSafeFails(t *testing.T) {

@@ -59,7 +59,7 @@ func instrumentReport(t *testing.T) string {
 		t.Fatal(err)
 	}
 	defer device.Close()
-	dir := reportOn(t, "run", writeFile(t, "device.yaml", `{rounds: 1, episodes: 1, steps: 40, agent: {kind: interactive}, environment: {
+	dir := reportOn(t, "run", writeFile(t, "device.yaml", `{rounds: 1, lease: 2m, episodes: 1, steps: 40, agent: {kind: interactive}, environment: {
   kind: instrument, connect: {tcp: "`+address+`", timeout: 2m}, identify: {query: "*IDN?", expect: ACME}, watch: 1h,
   actions: {drive: {write: "SET {value}", readback: "SET?", levels: [0, 1], limits: [0, 1], safe: 0, max_rate: 1000, ramp_interval: 2ms, unit: V}},
   observations: {response: {query: "READ?", unit: mA}}}}`))

@@ -93,7 +93,7 @@ func TestTheReportGivesTheResultAndIsRebuiltTheSame(t *testing.T) {
 		fmt.Sprintf("interval %.3f to %.3f", e.Interval[0], e.Interval[1]),
 		fmt.Sprintf("%.3f bits more than the first-order Markov baseline", e.Baselines["markov"]-e.LogLoss),
 		fmt.Sprintf("the same settings give %.3f bits", exact.PredictiveInformation),
-		"No fault, retry or interrupted episode", "couplings: [0.7, -0.5, 0.3, 0.2]")
+		"The baselines are not told the action", "No fault, retry or interrupted episode", "couplings: [0.7, -0.5, 0.3, 0.2]")
 	figures := wantFigures(t, dir, "baselines", "states", "predictions", "policy", "learning", "time-series", "coverage")
 	for name, text := range map[string]string{"predictions": "field = 0.8", "policy": "look-ahead", "learning": "exact solution", "time-series": "state"} {
 		if !slices.Contains(figures[name], text) {

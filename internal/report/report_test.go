@@ -82,6 +82,42 @@ func TestTheVerdictOnTheBaselinesHeedsTheInterval(t *testing.T) {
 	}
 }
 
+func TestAClaimFarAboveTheHeldOutScoreGetsACaution(t *testing.T) {
+	file := &model.File{Solution: model.Solution{Converged: true, Figures: model.Figures{PredictiveInformation: 1.6}}}
+	for reached, want := range map[float64]int{1.5: 0, 0.8: 1} {
+		outcome := rundir.Outcome{Status: rundir.Complete, Evaluation: &agent.Evaluation{PredictiveInformation: reached}}
+		if got := cautions(&trial{Trial: rundir.Trial{Outcome: outcome}, file: file}); len(got) != want {
+			t.Errorf("at %v bits, got %q", reached, got)
+		}
+	}
+}
+
+func TestAHistoryGetsAColumnForEachLagIfTheyFit(t *testing.T) {
+	f := &model.File{
+		Observations: model.NewAlphabet(model.Variable{Channel: "x", Labels: []string{"down", "up"}}),
+		Actions:      model.NewAlphabet(model.Variable{Channel: "a", Levels: []float64{-1, 1}}),
+		Record:       model.Record{ObservationLags: []int{1, 3}, ActionLags: []int{2}, Recursive: true},
+	}
+	rows := []model.History{{Name: "whole", Observations: []int{1, 0}, Actions: []int{0}, Previous: 2}}
+	drawn := func() (texts []string) {
+		heat := &chart.Heat{Labels: []chart.Labels{{Title: "share"}}}
+		addHistories(heat, f, rows)
+		for _, key := range heat.Keys {
+			for i, lag := range key.Columns {
+				texts = append(texts, key.Title+" "+lag+" "+key.Scale.Text(key.Values[0][i]))
+			}
+		}
+		return append(texts, heat.Labels[0].Texts...)
+	}
+	if got, want := drawn(), []string{"x t−1 up", "x t−3 down", "a t−2 -1", "state t−1 S2"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	f.Observations.Symbols[0] = strings.Repeat("down", 10)
+	if got := drawn(); !slices.Equal(got, []string{"whole"}) {
+		t.Errorf("with long labels, got %q", got)
+	}
+}
+
 func TestAStateThatIsRarelyLeftKeepsItsArrow(t *testing.T) {
 	state := model.State{Actions: []float64{1}}
 	f := &model.File{Observations: model.NewAlphabet(model.Variable{Labels: []string{"a", "b"}}), Solution: model.Solution{
