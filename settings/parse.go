@@ -46,7 +46,7 @@ func Parse(name string, data []byte) (Section, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return Section{}, &Error{Place: name, Problem: err.Error()}
+			return Section{}, syntaxError(name, data, err)
 		}
 		next := Section{file: name, node: document.Content[0], line: document.Content[0].Line}
 		if !next.Given() {
