@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -29,9 +30,13 @@ type class struct {
 	totals   []float64 // The same by action.
 }
 
-// classes merges classes pairwise down to one, least loss of likelihood first,
-// and returns the class of each record at the stage with the highest evidence.
+// classes returns the class of each record: as a rule, at the stage of merging
+// with the highest evidence. Where data are few, no single difference may pay
+// for a state although together they are certain, so there are two exceptions.
+// Merges are undone while they hide differences that matter to a prediction. And
+// a Markov chain, with a state for each symbol, competes at the price of one lag.
 func (g *grouping) classes(ctx context.Context) (classOf []int, err error) {
+	const useless = 0.002 // Nats a step.
 	r := g.counts.Record
 	for v := range r.Size() {
 		if sum(row(g.counts.N, v, r.width())) > 0 {
@@ -41,6 +46,43 @@ func (g *grouping) classes(ctx context.Context) (classOf []int, err error) {
 	if len(g.seen) < 2 {
 		return make([]int, r.Size()), nil
 	}
+	stages, best, err := g.merge(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if least := useless * float64(g.counts.Steps()); g.unexplained(stages[best]) > max(lagPrice, least) {
+		best = sort.Search(best, func(i int) bool { return g.unexplained(stages[i+1]) > least })
+	}
+	classOf = g.assign(stages[best])
+	chain := len(r.ObservationLags) == 1 && len(r.ActionLags) == 0 && len(stages[0]) == len(g.seen)
+	if chain && g.prior.evidence(g.counts.N)-lagPrice > g.pooled(classOf).evidence {
+		return g.assign(stages[0]), nil
+	}
+	return classOf, nil
+}
+
+// unexplained returns the evidence that records differ within their classes.
+func (g *grouping) unexplained(classes [][]int) float64 {
+	r := g.counts.Record
+	within, pooled := table{alphabet: r.Alphabet}, table{alphabet: r.Alphabet, n: make([]int64, len(classes)*r.width())}
+	var classOf []int
+	for c, members := range classes {
+		for _, v := range members {
+			if len(members) > 1 {
+				counts := row(g.counts.N, v, r.width())
+				within.n, classOf = append(within.n, counts...), append(classOf, c)
+				addTo(row(pooled.n, c, r.width()), counts)
+			}
+		}
+	}
+	actions := r.Alphabet.Actions
+	_, gain := within.refinement(pooled, func(i int) int { return classOf[i/actions]*actions + i%actions })
+	return gain
+}
+
+// merge joins classes pairwise down to one, least loss of likelihood first. It
+// returns the classes at each stage, and the stage with the highest evidence.
+func (g *grouping) merge(ctx context.Context) (stages [][][]int, best int, _ error) {
 	var classes []*class
 	for _, members := range g.firstClasses() {
 		classes = append(classes, g.newClass(members))
@@ -53,23 +95,24 @@ func (g *grouping) classes(ctx context.Context) (classOf []int, err error) {
 			loss[i] = append(loss[i], c.mergeLoss(d))
 		}
 	}
-	var best [][]int
 	highest := math.Inf(-1)
 	for {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		if total := sum(scores); total >= highest {
-			highest, best = total, nil
-			for _, c := range classes {
-				if c != nil {
-					best = append(best, c.members)
-				}
+			highest, best = total, len(stages)
+		}
+		var stage [][]int
+		for _, c := range classes {
+			if c != nil {
+				stage = append(stage, c.members)
 			}
 		}
+		stages = append(stages, stage)
 		from, into := closest(loss)
 		if from < 0 {
-			return g.assign(best), nil
+			return stages, best, nil
 		}
 		classes[into].absorb(classes[from])
 		classes[from], loss[from] = nil, nil

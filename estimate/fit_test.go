@@ -72,6 +72,66 @@ func TestFalseStructureIsRare(t *testing.T) {
 	}
 }
 
+// ring moves on by 0, 1 or 2 from one of so many groups of symbols to the next.
+func ring(groups, size int) source {
+	return lagged(groups*size, 1, func(x, _ func(int) int) []float64 {
+		p := make([]float64, groups*size)
+		for i := range 3 * size {
+			p[(x(1)/size*size+i)%len(p)] += []float64{0.25, 0.5, 0.25}[i/size] / float64(size)
+		}
+		return p
+	})
+}
+
+// With ten steps a symbol, no two neighbours differ beyond doubt, but all do together.
+func TestManySymbolsKeepTheirStates(t *testing.T) {
+	for seed := range 5 {
+		m := ring(40, 1).fit(t, seed, 1, 420)
+		wantStates(t, m, 40, false)
+		near(t, "the regret", ring(40, 1).regret(m), 0, 0.55)
+	}
+}
+
+func TestFalseStatesAreRare(t *testing.T) {
+	twoAlike := lagged(3, 1, func(x, _ func(int) int) []float64 {
+		return [][]float64{{0.2, 0.2, 0.6}, {0.5, 0.3, 0.2}}[x(1)/2]
+	})
+	runs, wrong := 0, 0
+	for _, c := range []struct {
+		source                source
+		steps, window, states int
+	}{{twoAlike, 300, 1, 2}, {ring(4, 2), 400, 1, 4}, {ring(5, 4), 1000, 1, 5}, {spins([]float64{0.4, 0.4, 0.4}, []float64{0}), 1000, 3, 4}} {
+		for seed := range seeds(100) {
+			data, _ := c.source.record(seeded(seed), 1, c.steps)
+			if runs++; mustFit(t, c.source.alphabet, data, Settings{PastObservations: c.window}).States > c.states {
+				wrong++
+			}
+		}
+		t.Logf("%d wrong so far in %d", wrong, runs)
+	}
+	if wrong > 1+runs/100 {
+		t.Errorf("%d of %d fits invented a state, want about 1%% at most", wrong, runs)
+	}
+}
+
+// Most of the 16,384 histories of a noisy sine are too rare to pay for naming their state.
+func TestRareHistoriesAreNotLumpedTogether(t *testing.T) {
+	r, values := seeded(2), make([]float64, 25_000)
+	for i := range values {
+		values[i] = math.Sin(float64(i)/5.937) + 0.2*r.NormFloat64()
+	}
+	symbols := cut(values, []float64{-0.7, 0, 0.7})
+	record := Record{Alphabet: Alphabet{4, 1}, ObservationLags: []int{18, 19, 37, 38, 55, 56, 62}}
+	m, err := fitLags(t.Context(), record, []Episode{{Observations: symbols[:5000]}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	later := []Episode{{Observations: symbols[5000:]}}
+	counts := count(record, later, 0)
+	byHistory := -logLikelihood(counts.N, m.Table) / math.Ln2 / float64(counts.Steps())
+	near(t, "the log loss of the states", stateLoss(m, later), byHistory, 0.04)
+}
+
 func TestLagsAreFound(t *testing.T) {
 	type lag = func(int) int
 	for _, c := range []struct {

@@ -48,30 +48,6 @@ func (m *Model) Predict(v, a int) []float64 {
 	return row(m.Table, v*m.Record.Alphabet.Actions+a, m.Record.Alphabet.Observations)
 }
 
-// MinTries is how often a pair must have been tried for the data to speak for it.
-const MinTries = 5
-
-// Pair is a record and an action.
-type Pair struct{ Record, Action int }
-
-// Unknown lists the pairs that the data cannot speak for: the record occurred,
-// but the action was taken there fewer than [MinTries] times. Their predictions
-// are mostly borrowed, as are all those of a record that never occurred.
-func (m *Model) Unknown() []Pair {
-	var pairs []Pair
-	for v := range m.Record.Size() {
-		if sum(row(m.Counts.N, v, m.Record.width())) == 0 || m.transient(v) {
-			continue
-		}
-		for a := range m.Record.Alphabet.Actions {
-			if m.Counts.Tried(v, a) < MinTries {
-				pairs = append(pairs, Pair{v, a})
-			}
-		}
-	}
-	return pairs
-}
-
 func (m *Model) transient(v int) bool {
 	return m.Record.Machine != nil && v >= m.Record.Machine.Recurrent
 }

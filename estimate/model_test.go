@@ -58,10 +58,10 @@ func copycat(t *testing.T) *Model {
 	return mustFit(t, Alphabet{2, 2}, data, Automatic())
 }
 
-func TestUntriedPairsAreUnknown(t *testing.T) {
+func TestThePastGetsTheCreditForWhatThePolicyCopies(t *testing.T) {
 	m := copycat(t)
-	if got, want := m.Unknown(), []Pair{{0, 1}, {1, 0}}; !slices.Equal(got, want) {
-		t.Errorf("the unknown pairs are %v, want %v", got, want)
+	if got := m.Record.ObservationLags; !slices.Equal(got, []int{1}) {
+		t.Errorf("the lags are %v, want the newest observation", got)
 	}
 	if got := m.Counts.Policy(); !slices.Equal(got, []float64{1, 0, 0, 1}) {
 		t.Errorf("the recorded policy is %v", got)

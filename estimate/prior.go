@@ -29,7 +29,9 @@ func newStatePrior(n []int64, symbols int) statePrior {
 	normalise(prior.mean)
 	prior.logMean = logs(prior.mean)
 	prior.alphas, prior.logWeights = []float64{1.0 / 64, 1}, logs([]float64{0.2, 0.8})
-	if seen > 2 {
+	if seen > 4 {
+		prior.alphas, prior.logWeights = append(prior.alphas, math.Sqrt(seen), seen), logs([]float64{0.1, 0.3, 0.3, 0.3})
+	} else if seen > 2 {
 		prior.alphas, prior.logWeights = append(prior.alphas, seen), logs([]float64{0.2, 0.4, 0.4})
 	}
 	return prior

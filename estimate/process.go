@@ -48,24 +48,6 @@ func (r Record) gapless() bool {
 	return observations == len(r.ObservationLags) && actions == len(r.ActionLags)
 }
 
-// Recorded returns the process held at the recorded frequencies, and the agent
-// made of the model's states and the recorded policy. [theory.Evaluate] on the
-// two describes the data under the actions that were taken. For another model,
-// pass the agent's policy to [theory.Solve] as [theory.Given].
-func (m *Model) Recorded() (*theory.Process, theory.Agent) {
-	p := m.Process()
-	p.Open = true
-	var agent theory.Agent
-	policy := m.Counts.Policy()
-	for v, s := range m.State {
-		states := make([]float64, m.States)
-		states[s] = 1
-		agent.Model = append(agent.Model, states)
-		agent.Policy = append(agent.Policy, row(policy, v, p.Actions))
-	}
-	return p, agent
-}
-
 // nodeFrequencies weighs each node by its visits, leaving out a machine's
 // transient states, which tell of the recording's start and not of the process.
 func (m *Model) nodeFrequencies(records []int) []float64 {

@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
-
-	"github.com/perturb/perturb/theory"
 )
 
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0x5eed)) }
@@ -160,20 +158,6 @@ func spinLaw(couplings []float64, field float64, spin func(lag int) int) []float
 
 func spins(couplings, fields []float64) source {
 	return lagged(2, len(fields), func(x, a func(int) int) []float64 { return spinLaw(couplings, fields[a(0)], x) })
-}
-
-// spinProcess is the exact process of a spin world, numbered like its window.
-func spinProcess(couplings, fields []float64) *theory.Process {
-	size := 1 << len(couplings)
-	p := &theory.Process{Actions: len(fields), Symbols: 2}
-	for v := range size {
-		p.Start = append(p.Start, 1)
-		for _, field := range fields {
-			law := spinLaw(couplings, field, func(lag int) int { return v >> (lag - 1) & 1 })
-			p.Edges = append(p.Edges, []theory.Edge{{Next: 2 * v % size, P: law[0]}, {Symbol: 1, Next: (2*v + 1) % size, P: law[1]}})
-		}
-	}
-	return p
 }
 
 // randomMachine wires states at random around a cycle, so that all recur. Each

@@ -159,14 +159,18 @@ func (d describer) figures() {
 	if d.Future > 1 {
 		future = fmt.Sprintf("the next %d observations", d.Future)
 	}
-	d.say("\n  predictive information\t%s\tabout %s", bits(f.PredictiveInformation), future)
-	d.say("  model complexity\t%s\tpriced at lambda = %g", bits(f.ModelComplexity), d.Settings.Lambda)
-	if d.acts() {
-		d.say("  policy complexity\t%s\tpriced at mu = %g", bits(f.PolicyComplexity), d.Settings.Mu)
+	title := "Exact figures"
+	if d.Data != nil {
+		title = "The model's own figures, from the data it was made of"
 	}
-	d.say("  objective\t%s", bits(f.Objective))
-	d.say("  statistical complexity\t%s", bits(f.StatisticalComplexity))
-	d.say("  entropy rate\t%s", bits(f.EntropyRate))
+	d.say("\n%s\n  predictive information\t%s\tabout %s", title, bits(f.PredictiveInformation), future)
+	d.say("  model complexity\t%s\tthat the state keeps of the history, priced at lambda = %g", bits(f.ModelComplexity), d.Settings.Lambda)
+	if d.acts() {
+		d.say("  policy complexity\t%s\tthat the action takes from the history, priced at mu = %g", bits(f.PolicyComplexity), d.Settings.Mu)
+	}
+	d.say("  objective\t%s\tthe information less the prices", bits(f.Objective))
+	d.say("  statistical complexity\t%s\tthe entropy of the state", bits(f.StatisticalComplexity))
+	d.say("  entropy rate\t%s\tof each observation, left unpredicted", bits(f.EntropyRate))
 }
 
 func (d describer) cautions() {
@@ -229,6 +233,9 @@ func (d describer) proposal() {
 	d.policy("Proposal for the next experiment", &p.Solution)
 	d.say("It should give %s of predictive information with %s. That is a forecast: no data were taken under it.",
 		bits(p.Figures.PredictiveInformation), Count(len(p.States), "state"))
+	if p.Figures.PredictiveInformation < d.Figures.PredictiveInformation-0.001 {
+		d.say("It is less than the recorded policy gave, so the data show no reason to change that.")
+	}
 	if !p.Converged {
 		d.say("The search for it did not converge.")
 	}

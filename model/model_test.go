@@ -169,12 +169,13 @@ func ExampleFile_Describe() {
 	//   off  75% of steps  after [≥300] [<300]
 	//   on   25% of steps  after [<300]
 	//
+	// The model's own figures, from the data it was made of
 	//   predictive information  0.368 bits  about the next observation
-	//   model complexity        1.000 bits  priced at lambda = 0
-	//   policy complexity       0.311 bits  priced at mu = 0.01
-	//   objective               0.365 bits
-	//   statistical complexity  1.000 bits
-	//   entropy rate            0.603 bits
+	//   model complexity        1.000 bits  that the state keeps of the history, priced at lambda = 0
+	//   policy complexity       0.311 bits  that the action takes from the history, priced at mu = 0.01
+	//   objective               0.365 bits  the information less the prices
+	//   statistical complexity  1.000 bits  the entropy of the state
+	//   entropy rate            0.603 bits  of each observation, left unpredicted
 	//
 	// Proposal for the next experiment (optimal): holds heater at off.
 	// It should give 0.531 bits of predictive information with 2 states. That is a forecast: no data were taken under it.

@@ -23,7 +23,7 @@ func (f *File) Memory() string {
 		case lags[n-1] == n:
 			parts = append(parts, fmt.Sprintf("the last %d values of %s", n, name))
 		default:
-			parts = append(parts, fmt.Sprintf("%s %s steps back", name, list(strings.Fields(strings.Trim(fmt.Sprint(lags), "[]")))))
+			parts = append(parts, fmt.Sprintf("%s as it was %s steps back", name, list(strings.Fields(strings.Trim(fmt.Sprint(lags), "[]")))))
 		}
 	}
 	add(f.Record.ObservationLags, &f.Observations)

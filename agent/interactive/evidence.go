@@ -46,7 +46,7 @@ func (s *study) newEvidence() (*evidence, error) {
 	if e.question, err = newQuestion(&s.config, s.language, e.shown, records, s.lesson.Seed); err != nil {
 		return nil, err
 	}
-	e.header.Data = &model.Data{Steps: m.Counts.Steps(), Estimator: string(m.Estimator), MinTries: estimate.MinTries, ShortenedDelays: !m.ExactLoop()}
+	e.header.Data = &model.Data{Steps: m.Counts.Steps(), Estimator: string(m.Estimator), MinTries: minTries, ShortenedDelays: !m.ExactLoop()}
 
 	supported := m.States
 	if m.Record.Machine == nil {
@@ -67,6 +67,10 @@ func (s *study) newEvidence() (*evidence, error) {
 	e.byData = !s.config.Lambda.Given
 	return e, nil
 }
+
+// minTries is how often an action must have been tried after a history for the
+// data to speak for it.
+const minTries = 5
 
 // maxRecordedCells bounds histories × states in the model of a recording.
 const maxRecordedCells = 1 << 20

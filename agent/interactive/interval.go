@@ -106,7 +106,7 @@ func (l *ledger) summary() (total block, information float64, interval [2]float6
 	information = total.information(&none)
 	steps, most := float64(total.steps), math.Log2(float64(l.futures))
 	if len(l.blocks) < fewestBatches {
-		return total, information, [2]float64{information - most, information + most}
+		return total, information, [2]float64{information - most, most}
 	}
 	batches := min(usualBatches, max(len(l.blocks)/4, fewestBatches))
 	for batches >= 2*fewestBatches && correlated(l.leaveOneOut(&total, 4*batches)) {
@@ -119,7 +119,7 @@ func (l *ledger) summary() (total block, information float64, interval [2]float6
 	// The entropy of a sample is too low by this much on average (Miller and Madow).
 	seen := len(slices.DeleteFunc(slices.Clone(total.futures), func(n int64) bool { return n == 0 }))
 	bias := float64(seen-1) / (2 * steps * math.Ln2)
-	return total, information, [2]float64{information - margin, information + margin + bias}
+	return total, information, [2]float64{information - margin, min(information+margin+bias, most)}
 }
 
 // correlated reports whether neighbouring values are alike beyond doubt, or

@@ -67,7 +67,7 @@ func (e *evidence) steer(ctx context.Context, s theory.Settings) (model.Solution
 
 // solve returns the solution of an estimated process.
 func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settings) (model.Solution, error) {
-	search := theory.Solve
+	search := solveToRest
 	switch {
 	case e.shown.Machine != nil:
 		search = e.solveMachine
@@ -79,6 +79,25 @@ func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settin
 		return model.Solution{}, err
 	}
 	return e.solution(result, s), nil
+}
+
+// solveToRest judges convergence by what an estimate can tell. The solver asks
+// for the last digit, and in a large table runs out of steps long after the gains
+// have sunk far below the error of sampling.
+func solveToRest(ctx context.Context, p *theory.Process, s theory.Settings) (*theory.Result, error) {
+	const climbs, steps, rest = 4, 30, negligible / 10
+	result, err := theory.Solve(ctx, p, s)
+	for i := 0; i < climbs && err == nil && result.Status == theory.IterationLimit && s.Policy == theory.Optimal; i++ {
+		before := result
+		if result, err = theory.Climb(ctx, p, before.Agent, s, steps); err != nil {
+			return nil, err
+		}
+		if result.Iterations += before.Iterations; result.Objective < before.Objective+rest {
+			before.Status = theory.Converged
+			return before, nil
+		}
+	}
+	return result, err
 }
 
 // negligible is a difference in bits that decides nothing.
@@ -98,7 +117,7 @@ func (e *evidence) solveMachine(ctx context.Context, p *theory.Process, s theory
 	if s.Lambda == 0 && fits && s.Policy == theory.Given {
 		return theory.Evaluate(p, whole, s)
 	}
-	coarse, err := theory.Solve(ctx, p, s)
+	coarse, err := solveToRest(ctx, p, s)
 	if err != nil || !fits {
 		return coarse, err
 	}
@@ -124,14 +143,14 @@ func (e *evidence) solveSparingly(ctx context.Context, p *theory.Process, s theo
 	samples := max(float64(e.header.Data.Steps)/float64(s.Future), 2)
 	price := float64(p.Actions) * (countFutures(p.Symbols, s.Future) - 1) * math.Log2(samples) / (2 * samples)
 	s.Effort, s.Warm = min(s.Effort, recordingEffort.small), nil
-	full, err := theory.Solve(ctx, p, s)
+	full, err := solveToRest(ctx, p, s)
 	if err != nil {
 		return nil, err
 	}
 	score := func(r *theory.Result) float64 { return r.PredictiveInformation - price*float64(r.States) }
 	best := full
 	for s.States = 1; s.States < min(most, full.States) && full.PredictiveInformation-price*float64(s.States) > score(best); s.States += 1 + s.States/8 {
-		result, err := theory.Solve(ctx, p, s)
+		result, err := solveToRest(ctx, p, s)
 		if err != nil {
 			return nil, err
 		}

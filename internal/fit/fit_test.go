@@ -168,8 +168,12 @@ func TestOutsideData(t *testing.T) {
 		}
 	}
 	dryer := must(table.Read(in("dryer.dat"), table.Options{Observations: []string{"2"}, Actions: []string{"1"}}))
-	if result, _ := mustFit(t, dryer, "agent.bins=4"); result.Evaluation.LogLoss > 0.7 {
+	result, file := mustFit(t, dryer, "agent.bins=4")
+	if result.Evaluation.LogLoss > 0.7 {
 		t.Errorf("dryer: the log loss is %v, want at most 0.7", result.Evaluation.LogLoss)
+	}
+	if p := file.Proposal; !p.Converged || p.Figures.Objective < file.Figures.Objective {
+		t.Errorf("dryer: the proposal has %+v, converged %t, want it above the recording's %+v", p.Figures, p.Converged, file.Figures)
 	}
 }
 

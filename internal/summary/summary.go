@@ -4,15 +4,14 @@ package summary
 import (
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/perturb/perturb/agent"
 	"github.com/perturb/perturb/internal/rundir"
+	"github.com/perturb/perturb/model"
 )
 
 // Write describes a directory's result: the model of a lone trial, or the table
@@ -45,28 +44,10 @@ func writeTrial(out *strings.Builder, dir *rundir.Dir, outcome *rundir.Outcome) 
 	if file != nil {
 		fmt.Fprintln(out, strings.TrimRight(file.Describe(), "\n")+"\n")
 	}
-	if e := outcome.Evaluation; e != nil {
-		fmt.Fprintf(out, "Held out, on %d steps that the model never saw\n", e.Steps)
-		fmt.Fprintf(out, "  predictive information  %.4f bits (95%% interval %.4f to %.4f)\n", e.PredictiveInformation, e.Interval[0], e.Interval[1])
-		fmt.Fprintf(out, "  log loss                %.4f bits", e.LogLoss)
-		var baselines []string
-		for _, name := range slices.Backward(slices.Sorted(maps.Keys(e.Baselines))) {
-			baselines = append(baselines, fmt.Sprintf("%s %.4f", BaselineName(name), e.Baselines[name]))
-		}
-		if baselines != nil {
-			fmt.Fprintf(out, " (%s; lower is better)", strings.Join(baselines, ", "))
-		}
-		out.WriteString("\n\n")
+	if outcome.Evaluation != nil {
+		writeEvaluation(out, outcome.Evaluation, file)
 	}
 	return nil
-}
-
-// BaselineName returns a baseline's name for people to read.
-func BaselineName(key string) string {
-	if key == agent.MarkovBaseline {
-		return "first-order Markov"
-	}
-	return key
 }
 
 func writeTable(out *strings.Builder, result *rundir.Result) {
@@ -135,7 +116,7 @@ func writeFiles(out *strings.Builder, dir *rundir.Dir, result *rundir.Result) {
 	for _, file := range [][2]string{
 		{rundir.ReportFile, "the report"},
 		{modelPath, models},
-		{rundir.StepsDir, fmt.Sprintf("%d steps, as Parquet", steps)},
+		{rundir.StepsDir, model.Count(steps, "step") + ", as Parquet"},
 		{rundir.ResultFile, "the figures"},
 	} {
 		if _, err := os.Stat(dir.Join(file[0])); err == nil {
