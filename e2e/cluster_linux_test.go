@@ -68,6 +68,7 @@ func TestClusterSaysWhatIsMissing(t *testing.T) {
 	refused(2, "wants nats://HOST:PORT", "run", spin, "--cluster", "")
 	refused(2, "wants nats://HOST:PORT", "worker", "--cluster", strings.Replace(f.URL, "nats://", "http://me:hunter2@", 1))
 	refused(2, "--tls needs --cluster", "run", spin, "--tls", "certs")
+	refused(2, "--creds: ", "run", spin, "--cluster", f.URL, "--creds", "missing.creds")
 	refused(2, "steps is -1", "run", spin, "--cluster", f.URL, "--set", "steps=-1")
 	refused(2, "--slots is 0", "worker", "--cluster", f.URL, "--slots", "0")
 	refused(1, "has no JetStream", "worker", "--cluster", farmWith(t, &server.Options{}).URL)

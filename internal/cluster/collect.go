@@ -144,7 +144,7 @@ func (s *submission) accept(t *rundir.Trial) error {
 // tryElsewhere reports whether a trial that failed should go to another worker,
 // so that one broken machine does not fail a whole sweep.
 func (s *submission) tryElsewhere(ctx context.Context, trial *experiment.Trial, culprit string) bool {
-	const remembered = 10 * time.Second // Finding that there is no other takes a whole roll call.
+	const remembered = 10 * time.Second // Finding that there is no other takes seconds.
 	s.mu.Lock()
 	state := s.trials[trial.Index]
 	hopeless := !s.queue.Reproducible || slices.Contains(state.failedOn, culprit) || len(state.failedOn) >= trial.Retries

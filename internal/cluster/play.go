@@ -76,11 +76,11 @@ func (p *play) see() {
 		delete(r.playing, p)
 	}()
 	defer context.AfterFunc(r.held, p.stop)()
+	defer every(beatInterval, p.sendBeat)()
 	if slices.Contains(p.FailedOn, w.name) && r.hasWorkerExcept(p.ctx, p.FailedOn) {
 		_ = p.msg.NakWithDelay(time.Second) // Or the lease lapses.
 		return
 	}
-	defer every(beatInterval, p.sendBeat)()
 
 	began := time.Now()
 	answer := result{Trial: p.Trial, Ticket: p.ticket, Worker: w.name, Status: rundir.Failed}

@@ -149,12 +149,17 @@ func (b *Broker) rollCall(ctx context.Context, t terms) (*answer, error) {
 	return nil, fmt.Errorf("%w is connected to the broker at %s: start one with `orchestrator worker --cluster %[2]s`", errNoWorker, b.Place.URL)
 }
 
-// hasWorkerExcept reports whether any worker but those would take the run.
+// hasWorkerExcept reports whether any worker but those would take the run. A
+// wrong no fails a trial, so a busy machine is called more than once.
 func (q *queue) hasWorkerExcept(ctx context.Context, workers []string) bool {
 	t := q.terms
 	t.Except = workers
-	_, err := q.broker.rollCall(ctx, t)
-	return err == nil
+	for range 3 {
+		if _, err := q.broker.rollCall(ctx, t); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // vet has a worker ask a trial's daemons whether they accept it.

@@ -64,7 +64,7 @@ func TestAWorkerTrustsNoOffer(t *testing.T) {
 		{fmt.Sprintf("environment: {address: %q}", address), "does not allow the environment address"},
 		{fmt.Sprintf(bath, address, 1), "does not allow the instrument"},
 		{spinWorld + "steps: -1", "steps is -1"},
-		{"[", "yaml"},
+		{"[", "not valid YAML"},
 	} {
 		q := offerRun(t, b, runID(fmt.Sprint("RUN", k)), thisVersion(), c.experiment)
 		for _, bad := range []string{"{", `{"trial": 1}`, `{"trial": -1}`} {
