@@ -27,16 +27,19 @@ class Echo(gymnasium.Env):
 
     def __init__(self, odd=None):
         self.observation_space = self.action_space = EVERY_SPACE
+        self.odd = odd
         if odd == "text":
             self.observation_space = spaces.Dict(note=spaces.Tuple([spaces.Text(5)]))
 
     def reset(self, *, seed=None, options=None):
         self.observation_space.seed(seed)
-        return self.observation_space.sample(), {}
+        observation = self.observation_space.sample()
+        return observation if self.odd == "old reset" else (observation, {})
 
     def step(self, action):
         assert action in self.action_space
-        return action, 0.5, False, False, {}
+        flags = [False] if self.odd == "old step" else [False, False]
+        return action, 0.5, *flags, {}
 
 
 class Stray(gymnasium.Env):

@@ -43,6 +43,7 @@ def test_listening_is_refused_with_the_cause(probe, tmp_path):
     assert "beyond loopback, needs mutual TLS" in refusal("--listen", ":0")
     assert "the port is taken" in refusal("--listen", probe)
     assert "'7001' is not HOST:PORT" in refusal("--listen", "7001")
+    assert "is not HOST:PORT" in refusal("--listen", f"http://{probe}")
     assert "ca.pem" in refusal("--tls", str(tmp_path))
 
 

@@ -68,6 +68,14 @@ def test_an_unsupported_space_is_refused_by_name(orchestrator):
     assert "'note_0' is a Text space" in said
 
 
+@pytest.mark.parametrize(
+    ("odd", "words"),
+    [("old reset", "want (observation, info)"), ("old step", "terminated, truncated, info)")],
+)
+def test_the_older_gyms_results_are_refused(orchestrator, odd, words):
+    assert words in orchestrator.run(served("foreign:Echo", odd=odd), status=1).stderr
+
+
 @pytest.mark.parametrize("arguments", [["foreign:Stray-v0"], ["CartPole-v1", "--not-reproducible"]])
 def test_an_environment_can_disown_its_seeds(arguments):
     with (
@@ -168,7 +176,7 @@ def test_nothing_resets_by_itself(envd):
 
 def test_a_refusal_arrives_in_the_daemons_words(envd):
     with pytest.raises(perturb.InvalidError, match="couplings"):
-        RemoteEnv(envd, kind="spin", config={"fields": [0]})
+        RemoteEnv(envd, kind="spin", config={"fields": np.arange(2)})
 
 
 def test_the_vector_env_equals_gymnasiums_own_until_each_lane_is_reset():

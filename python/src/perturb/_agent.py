@@ -1,6 +1,5 @@
 """Serving a user's class as an agent: the agent's side of the protocol."""
 
-import json
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -8,14 +7,12 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Literal
 
-import numpy as np
-
 from perturb._actors import BAD_DECISION, NO_STATE, PlainActor, VectorizedActor
 from perturb._agent_types import Evaluation, Learned, Lesson, Task
 from perturb._daemon import run_daemon
 from perturb._episodes import EpisodeReader, rewards_of
 from perturb._errors import ExhaustedError, InvalidError, ProtocolError, Refusal
-from perturb._factory import check_methods, configure, read_config
+from perturb._factory import check_methods, configure, read_config, to_json
 from perturb._lanes import Lanes, check_lane_count, close
 from perturb._link import Link
 from perturb._outcome import for_each_lane, seconds
@@ -123,7 +120,7 @@ class _AgentService:
             kind = type(learned.snapshot).__name__
             raise ProtocolError(f"learn gave a snapshot of the type {kind}, want bytes")
         with _BAD_MODEL:
-            model = json.dumps(learned.model, allow_nan=False, default=_jsonable).encode()
+            model = to_json(learned.model).encode()
         for chunk in _chunks(learned.snapshot):
             link.send(pb.LearnResponse(snapshot=chunk))
         for chunk in _chunks(b"" if learned.model is None else model):
@@ -197,12 +194,6 @@ def _receive_snapshot(link: Link[Any], size: int) -> bytes:
 
 def _chunks(data: bytes) -> Iterator[bytes]:
     return (data[at : at + _CHUNK_BYTES] for at in range(0, len(data), _CHUNK_BYTES))
-
-
-def _jsonable(value: Any) -> Any:
-    if not isinstance(value, np.ndarray | np.generic):
-        raise ValueError(f"JSON cannot hold a {type(value).__name__}")
-    return value.tolist()
 
 
 def _evaluation(result: Any) -> pb.Evaluation:

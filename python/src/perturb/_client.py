@@ -1,6 +1,5 @@
 """The client's side of an environment's stream."""
 
-import json
 import math
 import os
 import queue
@@ -18,6 +17,7 @@ from perturb._channels import Array, Discrete
 from perturb._environment_service import BAD_OUTCOME, SERVICE
 from perturb._episodes import rewards_of
 from perturb._errors import InvalidError, LostError, ProtocolError, Refusal
+from perturb._factory import to_json
 from perturb._lanes import check_lane_count
 from perturb._link import CHANNEL_OPTIONS, LEASE_HEADER, TOKEN_HEADER, Link
 from perturb._outcome import DEFAULT_STEP_TIMEOUT, DEFAULT_STOP_TIMEOUT
@@ -105,7 +105,7 @@ class Client:
         check_lane_count(lanes)
         request = Open(
             kind=options.get("kind", ""),
-            config_json=json.dumps(dict(options.get("config", {}))),
+            config_json=to_json(dict(options.get("config", {}))),
             lanes=lanes,
             resume=options.get("resume", False),
         )

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from perturb._errors import InvalidError
 
 
@@ -21,6 +23,17 @@ def read_config(kind: str, text: str) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise InvalidError(f"the config is {text:.80}, want a map")
     return config
+
+
+def to_json(value: Any) -> str:
+    """Return a config or a model as it travels. It may hold NumPy's arrays and numbers."""
+
+    def plain(part: Any) -> Any:
+        if not isinstance(part, np.ndarray | np.generic):
+            raise ValueError(f"JSON cannot hold a {type(part).__name__}")
+        return part.tolist()
+
+    return json.dumps(value, allow_nan=False, default=plain)
 
 
 def configure(

@@ -22,6 +22,8 @@ from perturb._space import Columns, Space, check_distinct
 # A larger array of discrete values is one channel of integers, not one channel for each element.
 MAX_SEPARATE_ELEMENTS = 64
 
+_STEP = "observation", "reward", "terminated", "truncated", "info"
+
 
 @dataclass(frozen=True)
 class _Leaf:
@@ -141,15 +143,16 @@ class NestedWorld:
 
     def reset(self, lanes: Array, seeds: list[int]) -> Outcome:
         pairs = zip(self.copies.of(lanes), seeds, strict=True)
-        observations = [copy.reset(seed=seed)[0] for copy, seed in pairs]
+        results = [copy.reset(seed=seed) for copy, seed in pairs]
         with BAD_OUTCOME:
+            observations, _ = _unzip(results, "reset", ("observation", "info"))
             return Outcome(self._observations.gather(observations))
 
     def step(self, lanes: Array, actions: Columns) -> Outcome:
         pairs = zip(self.copies.of(lanes), self._actions.scatter(actions, len(lanes)), strict=True)
         results = [copy.step(action) for copy, action in pairs]
         with BAD_OUTCOME:
-            observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
+            observations, rewards, terminated, truncated, _ = _unzip(results, "step", _STEP)
             return Outcome(
                 self._observations.gather(observations),
                 rewards,
@@ -159,6 +162,13 @@ class NestedWorld:
 
     def close(self) -> None:
         self.copies.close()
+
+
+def _unzip(results: list[Any], method: str, parts: tuple[str, ...]) -> list[tuple[Any, ...]]:
+    """Turn one tuple for each lane into one for each part. The older Gym's have other parts."""
+    if not isinstance(results[0], tuple) or len(results[0]) != len(parts):
+        raise ValueError(f"{method} returned {results[0]!r:.80}, want ({', '.join(parts)})")
+    return list(zip(*results, strict=True))
 
 
 def _unbounded(channel: Channel) -> Channel:

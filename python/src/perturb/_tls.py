@@ -25,7 +25,7 @@ def read_tls(directory: str | os.PathLike[str], role: str) -> tuple[bytes, bytes
 def split_address(address: str) -> tuple[str, int]:
     """Return the host and port of HOST:PORT."""
     host, colon, port = address.rpartition(":")
-    if not (colon and port.isdecimal() and int(port) < 1 << 16):
+    if not (colon and port.isdecimal() and int(port) < 1 << 16) or "/" in host:
         raise InvalidError(f"{address!r} is not HOST:PORT")
     return host.removeprefix("[").removesuffix("]"), int(port)
 
