@@ -71,7 +71,7 @@ type evaluator struct {
 	first, visits, reward, bias []float64             // By site, in the chain's numbering.
 
 	modelGain, policyGain, siteReward columns // By site.
-	ahead, behind, adjoint            columns // Workspace for long futures.
+	pairs, ahead, adjoint             columns // Workspace for long futures.
 	partial                           []float64
 	scratch                           [][]float64 // By worker.
 }

@@ -11,31 +11,30 @@ func (e *evaluator) futuresMatter() bool {
 	return e.future > 1 && e.actions > 1 && (!e.fixedPolicy || e.stateSwaysPolicy)
 }
 
-func (e *evaluator) futureLayers() int {
-	if e.futuresMatter() {
-		return e.layers
-	}
-	return 1
-}
-
 // predict lengthens the futures a symbol at a time, from the front.
 func (e *evaluator) predict() {
 	e.outcomes[0] = e.next
-	layers, width := e.futureLayers(), e.siteP.width
+	layers, width := 1, e.siteP.width
+	if e.futuresMatter() {
+		layers = e.layers
+		e.pair()
+	}
 	for k, count := 1, e.symbols; k < e.future; k, count = k+1, count*e.symbols {
 		short, long := &e.outcomes[k-1], &e.outcomes[k]
-		e.ahead.reshape(count, layers, e.nodes)
+		e.ahead.resize(count, layers, e.nodes)
 		for layer := range layers {
 			for z := range count {
 				e.average(e.ahead.at(z, layer)[:width], short, z, layer)
 			}
 		}
-		long.reshape(e.actions*count*e.symbols, layers, e.nodes)
-		e.alongEdges(long, count, func(p float64, long, ahead []float64, node, next int) {
-			for at := 0; at < layers*width; at += width {
-				long[at+node] += p * ahead[at+next]
+		long.resize(e.actions*count*e.symbols, layers, e.nodes)
+		for step, matrix := range e.onward {
+			for layer := range layers {
+				for z := range count {
+					matrix.Multiply(long.at(step*count+z, layer)[:width], nil, e.ahead.at(z, layer), 0)
+				}
 			}
-		})
+		}
 	}
 }
 
@@ -48,24 +47,39 @@ func (e *evaluator) average(dst []float64, outcomes *columns, z, layer int) {
 		return
 	}
 	clear(dst)
-	given := make([]float64, len(dst))
-	for s := range e.states {
-		kernel.Products(given, e.policy.at(0, layer), e.policy.apart, outcomes.at(z, s), apart, e.actions)
-		kernel.AddProducts(dst, e.model.at(s, layer), 0, given, 0, 1)
+	for a := range e.actions {
+		kernel.AddProducts(dst, e.pairs.at(a, layer), e.actions*e.pairs.apart, outcomes.at(z, 0)[a*apart:], outcomes.width, e.states)
 	}
 }
 
-// alongEdges pairs, for each edge and each of count futures z, the column of
-// long for the edge's action and symbol followed by z with column z of e.ahead.
-func (e *evaluator) alongEdges(long *columns, count int, do func(p float64, long, ahead []float64, node, next int)) {
-	for node := range e.nodes {
-		for a := range e.actions {
-			for _, edge := range e.edges[node*e.actions+a] {
-				for z := range count {
-					do(edge.P, long.at((a*e.symbols+edge.Symbol)*count+z, 0), e.ahead.at(z, 0), node, edge.Next)
-				}
-			}
+// pair sets column s·actions + a of e.pairs to p(s|site)·π(a|site).
+func (e *evaluator) pair() {
+	e.pairs.resize(e.states*e.actions, e.layers, e.nodes)
+	for i := range e.pairs.count {
+		kernel.Products(e.pairs.whole(i), e.model.whole(i/e.actions), 0, e.policy.whole(i%e.actions), 0, 1)
+	}
+}
+
+// linkSymbols makes the matrices that lengthen and shorten futures.
+func (pr *problem) linkSymbols() {
+	from, to := make([][]int32, pr.actions*pr.symbols), make([][]int32, pr.actions*pr.symbols)
+	chances := make([][]float64, len(from))
+	for i, edges := range pr.edges {
+		for _, e := range edges {
+			step := i%pr.actions*pr.symbols + e.Symbol
+			from[step], to[step] = append(from[step], int32(i/pr.actions)), append(to[step], int32(e.Next))
+			chances[step] = append(chances[step], e.P)
 		}
+	}
+	matrix := func(rows, columns []int32, values []float64) *kernel.Sparse {
+		m, places := kernel.NewSparse(pr.nodes, rows, columns)
+		for i, place := range places {
+			m.Values[place] = values[i]
+		}
+		return m
+	}
+	for step, values := range chances {
+		pr.onward, pr.backward = append(pr.onward, matrix(from[step], to[step], values)), append(pr.backward, matrix(to[step], from[step], values))
 	}
 }
 
@@ -75,29 +89,25 @@ func (e *evaluator) alongEdges(long *columns, count int, do func(p float64, long
 func (e *evaluator) lookBack() {
 	width := e.siteP.width
 	flow, worth, perVisit := make([]float64, width), make([]float64, width), make([]float64, width)
-	// addFlow adds weight·p(s|site)·π(a|site), summed over layers, to a column of adjoint.
-	addFlow := func(weight []float64, s, a, column int, scale float64) {
-		for layer := range e.layers {
-			kernel.Products(flow, weight[layer*width:], 0, e.policy.at(a, layer), 0, 1)
-			kernel.Products(flow, flow, 0, e.model.at(s, layer), 0, 1)
-			kernel.AddMix(e.adjoint.shared(column, s)[:width], flow, 0, scale)
-		}
-	}
 	e.adjoint.reshape(e.actions*e.futures, e.layers, e.nodes)
 	for s := range e.states {
 		for a := range e.actions {
+			kernel.Products(flow, e.siteP.data, width, e.pairs.whole(s*e.actions+a), width, e.layers)
 			for z, ratio := range e.cell(e.logRatio, s, a) {
-				addFlow(e.siteP.data, s, a, a*e.futures+z, ratio)
+				kernel.AddMix(e.adjoint.shared(a*e.futures+z, s)[:width], flow, 0, ratio)
 			}
 		}
 	}
 	for k, count := e.future-2, e.futures/e.symbols; k >= 0; k, count = k-1, count/e.symbols {
 		e.ahead.reshape(count, e.layers, e.nodes)
-		e.alongEdges(&e.adjoint, count, func(p float64, adjoint, ahead []float64, node, next int) {
-			for at := 0; at < e.layers*width; at += width {
-				ahead[at+next] += p * adjoint[at+node]
+		for step, matrix := range e.backward {
+			for layer := range e.layers {
+				for z := range count {
+					sum := e.ahead.at(z, layer)[:width]
+					matrix.Multiply(sum, sum, e.adjoint.at(step*count+z, layer), 0)
+				}
 			}
-		})
+		}
 		short := &e.outcomes[k]
 		for layer := range e.layers {
 			for n, p := range e.siteP.at(0, layer)[:e.nodes] {
@@ -122,7 +132,7 @@ func (e *evaluator) lookBack() {
 		e.adjoint.reshape(e.actions*count, e.layers, e.nodes)
 		for s := range e.states {
 			for column := range e.adjoint.count {
-				addFlow(e.ahead.at(column%count, 0), s, column/count, column, 1)
+				kernel.AddProducts(e.adjoint.shared(column, s)[:width], e.ahead.whole(column%count), width, e.pairs.whole(s*e.actions+column/count), width, e.layers)
 			}
 		}
 	}

@@ -34,7 +34,9 @@ type problem struct {
 	links, linkTo []int32
 	linkP         []float64
 	after         []*kernel.Sparse // The same, as a matrix for each action.
-	next          columns          // P(x|node,a) in column a·symbols + x.
+	// For long futures: P(x, next node|node,a) by a·symbols + x, and its transpose.
+	onward, backward []*kernel.Sparse
+	next             columns // P(x|node,a) in column a·symbols + x.
 }
 
 func newProblem(p *Process, future, states int, recursive bool) (*problem, error) {
@@ -52,6 +54,9 @@ func newProblem(p *Process, future, states int, recursive bool) (*problem, error
 	pr.copyNodes(p)
 	if !pr.open {
 		pr.link()
+	}
+	if pr.future > 1 {
+		pr.linkSymbols()
 	}
 	return pr, nil
 }
@@ -191,7 +196,7 @@ func (pr *problem) tableCost(states int) int {
 		cost += 2 * pr.nodes * layers * (states + pr.actions)
 	}
 	if pr.future > 1 {
-		cost += 4 * pr.nodes * layers * pr.actions * pr.futures
+		cost += 2 * width * layers * pr.actions * pr.futures
 	}
 	return cost + len(pr.linkTo)*layers*(2*pr.actions+layers)
 }
