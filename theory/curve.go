@@ -1,6 +1,7 @@
 package theory
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -8,19 +9,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A curve needs each point only to within what a plot or a table can show.
-var (
-	tracing  = habits{move: (*walker).grow, patience: 3, trial: precision{gain: 1e-4, quiet: 1, steps: 5}, keep: precision{gain: 1e-4, quiet: 1, steps: 8}}
-	plotting = precision{gain: 1e-8, quiet: 2, steps: 2000}
-)
+// plotting is the precision that a plot or a table can show.
+var plotting = precision{gain: 1e-8, quiet: 2, steps: 2000}
 
 // Curve solves p at each λ, letting neighbouring solutions improve each other.
 // The results are in the order of lambdas; s.Lambda is ignored.
 //
 // Where only a model that is not recursive is sought, as in the information
 // bottleneck, Curve is much quicker than a Solve for each λ: it follows the
-// solution down the curve, splitting states, and up it, merging them, s.Effort
-// times each way, and stops when a step gains less than about 1e-8 bits.
+// solution down the curve and up it, s.Effort times each way, splitting and
+// merging states, and stops when a step gains less than about 1e-8 bits.
 func Curve(ctx context.Context, p *Process, s Settings, lambdas []float64) ([]*Result, error) {
 	for _, s.Lambda = range lambdas {
 		if err := s.validateObjective(); err != nil {
@@ -37,16 +35,13 @@ func Curve(ctx context.Context, p *Process, s Settings, lambdas []float64) ([]*R
 	slices.Reverse(falling)
 
 	results := make([]*Result, len(lambdas))
+	warm := sr.warmStart()
 	if sr.target.fixedPolicy && !sr.recursive {
-		best := sr.trace(lambdas, falling)
-		sr.each(0, len(lambdas), func(w *walker, rank int) {
-			i := falling[len(lambdas)-1-rank] // The slowest first.
-			w.target.lambda = lambdas[i]
-			results[i], _ = w.finish(best[i], plotting)
-		})
-	} else {
-		warm := sr.warmStart()
-		for _, i := range falling {
+		soft := slices.DeleteFunc(slices.Clone(falling), func(i int) bool { return lambdas[i] == 0 })
+		sr.trace(results, lambdas, soft, warm)
+	}
+	for _, i := range falling {
+		if results[i] == nil {
 			sr.target.lambda = lambdas[i]
 			results[i], warm = sr.solve(warm)
 		}
@@ -57,39 +52,48 @@ func Curve(ctx context.Context, p *Process, s Settings, lambdas []float64) ([]*R
 	return results, nil
 }
 
-// trace returns the best plan that any pass along the curve finds at each λ.
-func (sr *search) trace(lambdas []float64, falling []int) []*plan {
-	passes := make([][]*plan, 2*int(math.Ceil(sr.settings.Effort)))
-	warm := sr.warmStart()
+// trace fills in the results that falling lists, in order of falling λ.
+func (sr *search) trace(results []*Result, lambdas []float64, falling []int, warm *plan) {
+	e := sr.evaluators[0]
+	e.load(cmp.Or(warm, sr.root), sr.target)
+	tables, first := e.bottleneck(), sr.stateJoints(e.snapshot(false))
+	rising := slices.Clone(falling)
+	slices.Reverse(rising)
+	orders, tracers := [2][]int{falling, rising}, map[*evaluator]*tracer{}
+	for _, e := range sr.evaluators {
+		tracers[e] = &tracer{bottleneck: tables}
+	}
+	aim := func(w *walker, i int) *tracer {
+		tracers[w.e].walker, w.target.lambda = w, lambdas[i]
+		return tracers[w.e]
+	}
+
+	passes := make([][]code, 2*int(math.Ceil(sr.settings.Effort)))
 	sr.each(0, len(passes), func(w *walker, pass int) {
-		order, pl := slices.Clone(falling), sr.root
-		if pass%2 == 1 {
-			slices.Reverse(order)
-			pl = nil
-		}
-		if pass == 0 && warm != nil {
-			pl = warm
-		}
-		passes[pass] = make([]*plan, len(lambdas))
-		for _, i := range order {
-			w.target.lambda = lambdas[i]
-			if pl == nil || w.lossless() {
-				pl = w.sprout(pass / 2)
-			}
-			pl = w.walk(pl, tracing, math.MaxInt)
-			passes[pass][i] = pl
-			if pass%2 == 1 && len(pl.model) < min(w.maxStates, 2+len(passes[pass][order[0]].model)/2) {
-				break // With states to spare, splitting on the way down does as well.
-			}
+		passes[pass] = make([]code, len(lambdas))
+		joint := first
+		for _, i := range orders[pass%2] {
+			passes[pass][i] = aim(w, i).improve(joint)
+			joint = passes[pass][i].joint
 		}
 	})
-	best := passes[0]
-	for _, found := range passes[1:] {
-		for i, pl := range found {
-			if pl != nil && pl.beats(best[i]) {
-				best[i] = pl
+	best := make([]code, len(lambdas))
+	for _, i := range falling {
+		best[i] = slices.MaxFunc(passes, func(x, y []code) int { return cmp.Compare(x[i].objective, y[i].objective) })[i]
+	}
+	// A good code that was found late is handed back to its neighbours.
+	w := sr.walker(0, 0)
+	for _, order := range orders {
+		for rank := 1; rank < len(order); rank++ {
+			i := order[rank]
+			if c := aim(w, i).climb(best[order[rank-1]].joint, tracing, best[i].objective); c.objective > best[i].objective {
+				best[i] = c
 			}
 		}
 	}
-	return best
+	sr.each(0, len(rising), func(w *walker, rank int) { // The slowest first.
+		i := rising[rank]
+		t := aim(w, i)
+		results[i], _ = w.finish(t.plan(t.climb(best[i].joint, plotting, unrivalled)), plotting)
+	})
 }

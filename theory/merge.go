@@ -62,22 +62,29 @@ func (pr *problem) stateJoint(pl *plan, s int) []float64 {
 	return pl.joint[s*pr.actions*pr.futures:][:pr.actions*pr.futures]
 }
 
-// gap returns the greatest difference between the predictions of two states,
-// given as P(s,a,z), over the actions that both take, and whether there is one.
-func (pr *problem) gap(x, y []float64) (gap float64, overlap bool) {
-	xTotal, yTotal := floats.Sum(x), floats.Sum(y)
+// stateJoints returns P(s,a,z) with a row for each state.
+func (pr *problem) stateJoints(pl *plan) [][]float64 {
+	cells := pr.actions * pr.futures
+	return slices.Collect(slices.Chunk(pl.joint[:len(pl.model)*cells], cells))
+}
+
+// agree reports whether two states, given as P(s,a,z), predict alike for every
+// action that both take, and whether there is such an action.
+func (pr *problem) agree(x, y []float64, tolerance float64) (alike, overlap bool) {
 	for a := range pr.actions {
 		p, q := pr.cell(x, 0, a), pr.cell(y, 0, a)
 		pMass, qMass := floats.Sum(p), floats.Sum(q)
-		if pMass <= rare*xTotal || qMass <= rare*yTotal {
+		if pMass == 0 || qMass == 0 || pr.actions > 1 && (pMass <= rare*floats.Sum(x) || qMass <= rare*floats.Sum(y)) {
 			continue
 		}
 		overlap = true
 		for z := range p {
-			gap = max(gap, math.Abs(p[z]/pMass-q[z]/qMass))
+			if math.Abs(p[z]/pMass-q[z]/qMass) > tolerance {
+				return false, true
+			}
 		}
 	}
-	return gap, overlap
+	return true, overlap
 }
 
 // merged returns a plan that is not recursive with its equivalent states made
@@ -129,8 +136,8 @@ func (pr *problem) gather(units [][]float64, tolerance float64, overlap bool) (g
 	floats.ArgsortStable(mass, order)
 	for rank, i := range order {
 		group[i] = slices.IndexFunc(sums, func(sum []float64) bool {
-			gap, shared := pr.gap(units[i], sum)
-			return gap <= tolerance && (shared || !overlap || mass[rank] == 0)
+			alike, shared := pr.agree(units[i], sum, tolerance)
+			return alike && (shared || !overlap || mass[rank] == 0)
 		})
 		if group[i] < 0 {
 			group[i], sums = len(sums), append(sums, make([]float64, len(units[i])))
@@ -152,7 +159,7 @@ func (pr *problem) closure(pl *plan, s, t int) []int {
 				if sets[x] != sets[y] {
 					continue
 				}
-				if gap, _ := pr.gap(pr.stateJoint(pl, x), pr.stateJoint(pl, y)); gap > 1e-3 {
+				if alike, _ := pr.agree(pr.stateJoint(pl, x), pr.stateJoint(pl, y), 1e-3); !alike {
 					return nil
 				}
 				for record := range pr.records {

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
+
+	"github.com/perturb/perturb/theory/internal/kernel"
 )
 
 // move returns a random disturbance of pl, large enough to leave its maximum.
@@ -99,44 +100,50 @@ func (w *walker) changeStates(pl *plan) *plan {
 	return pl
 }
 
-// fuse merges two states whose union loses little information, by the measure
-// of the last evaluation.
+// fuse merges pairs of states, by the measure of the last evaluation.
 func (w *walker) fuse(pl *plan, pairs int) *plan {
+	return w.regroup(pl, w.unions(w.stateJoints(pl), pairs))
+}
+
+// unions groups the states, given as P(s,a,z), so as to join so many pairs whose
+// union loses little information.
+func (w *walker) unions(joint [][]float64, pairs int) (group []int) {
 	type candidate struct {
 		s, t int
 		loss float64
 	}
-	var candidates []candidate
-	own, union := make([]float64, len(pl.model)), make([]float64, w.actions*w.futures)
-	for s := range own {
-		own[s] = w.uncertainty(w.stateJoint(pl, s))
+	candidates := make([]candidate, 0, len(joint)*min(len(joint)/2, maxPartners))
+	// A state or union is followed by its P(s,a), so that one call takes every logarithm.
+	cells := w.actions * w.futures
+	p, log := make([]float64, kernel.Pad(cells+w.actions)), make([]float64, kernel.Pad(cells+w.actions))
+	uncertainty := func() float64 { // P(s)·H[Z|s,A]
+		for a := range w.actions {
+			p[cells+a] = floats.Sum(w.cell(p, 0, a))
+		}
+		kernel.Log(log, p)
+		floats.Scale(-1, log[:cells])
+		return kernel.Dot(p, log)
+	}
+	own := make([]float64, len(joint))
+	for s, state := range joint {
+		copy(p, state)
+		own[s] = uncertainty()
 		for t := max(0, s-maxPartners); t < s; t++ {
-			loss := w.uncertainty(floats.AddTo(union, w.stateJoint(pl, s), w.stateJoint(pl, t))) - own[s] - own[t]
-			candidates = append(candidates, candidate{s, t, (loss + 1e-9) * math.Exp(0.5*w.rng.NormFloat64())})
+			floats.AddTo(p[:cells], state, joint[t])
+			candidates = append(candidates, candidate{s, t, (uncertainty() - own[s] - own[t] + 1e-9) * (0.3 + w.rng.Float64())})
 		}
 	}
-	slices.SortStableFunc(candidates, func(x, y candidate) int { return cmp.Compare(x.loss, y.loss) })
-	sets, used := newPartition(len(own)), make([]bool, len(own))
-	for _, c := range candidates {
-		if pairs > 0 && !used[c.s] && !used[c.t] {
-			sets.join(c.s, c.t)
-			used[c.s], used[c.t], pairs = true, true, pairs-1
-		}
+	sets := newPartition(len(joint))
+	for ; pairs > 0 && len(candidates) > 0; pairs-- {
+		best := slices.MinFunc(candidates, func(x, y candidate) int { return cmp.Compare(x.loss, y.loss) })
+		sets.join(best.s, best.t)
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.s == best.s || c.s == best.t || c.t == best.s || c.t == best.t })
 	}
-	return w.regroup(pl, sets.groups())
+	return sets.groups()
 }
 
-// maxPartners bounds the states that fuse compares with each one.
+// maxPartners bounds the states that unions compares with each one.
 const maxPartners = 256
-
-// uncertainty returns P(s)·H[Z|s,A] for a state given as P(s,a,z).
-func (pr *problem) uncertainty(joint []float64) (sum float64) {
-	for a := range pr.actions {
-		cell := pr.cell(joint, 0, a)
-		sum += stat.Entropy(cell) - stat.Entropy([]float64{floats.Sum(cell)})
-	}
-	return sum
-}
 
 // grow splits states. Past the cap it lets the new ones find their places, and
 // then merges as many, which moves states to where they are needed most.
@@ -144,14 +151,7 @@ func (w *walker) grow(pl *plan) *plan {
 	if w.maxStates == 1 || w.lossless() && len(pl.model) == w.maxStates {
 		return pl
 	}
-	count := 1
-	if !w.recursive {
-		count += w.rng.IntN(min(maxSpare, (len(pl.model)+1)/2))
-	}
-	if room := w.maxStates - len(pl.model); room > 0 {
-		count = min(count, room)
-	}
-	for range count {
+	for range w.splits(len(pl.model)) {
 		pl = w.split(pl)
 	}
 	if excess := len(pl.model) - w.maxStates; excess > 0 {
@@ -160,8 +160,20 @@ func (w *walker) grow(pl *plan) *plan {
 	return pl
 }
 
-// maxSpare is the most states by which grow exceeds the cap.
+// maxSpare is the most states by which a move exceeds the cap.
 const maxSpare = 5
+
+// splits draws how many of so many states to split at once.
+func (w *walker) splits(states int) int {
+	count := 1
+	if !w.recursive {
+		count += w.rng.IntN(min(maxSpare, (states+1)/2))
+	}
+	if room := w.maxStates - states; room > 0 {
+		return min(count, room)
+	}
+	return count
+}
 
 // split adds a state, and gives it the rows on one side of a state whose rows
 // predict differently or, for a recursive plan, are reached differently.

@@ -1,6 +1,7 @@
 package theory
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -19,6 +20,8 @@ import (
 // timed, and each walk has its own random stream, so threads change nothing.
 const (
 	walksPerRound = 8
+	// patience is the number of fruitless moves that ends a walk.
+	patience = 30
 	// baseWork is the work, in nanoseconds, given to a problem whose steps
 	// cost baseCost. Larger problems get more, up to mostWork.
 	baseWork, baseCost, mostWork = 4e8, 5e3, 2e9
@@ -35,16 +38,7 @@ var (
 	rough  = precision{gain: 1e-6, quiet: 2, steps: 60}
 	fine   = precision{gain: 1e-10, quiet: 3, steps: 400}
 	exact  = precision{gain: 1e-15, quiet: 12, steps: 10000}
-
-	searching = habits{move: (*walker).move, patience: 30, trial: rough, keep: fine}
 )
-
-// habits say how thorough a walk is.
-type habits struct {
-	move        func(*walker, *plan) *plan
-	patience    int       // The number of fruitless moves that ends it.
-	trial, keep precision // Of the climb after each move, and after a promising one.
-}
 
 // A search holds what all its walks share.
 type search struct {
@@ -56,11 +50,11 @@ type search struct {
 	root *plan
 	// unit scales the search's tolerances and annealing prices, so that a world
 	// with little to predict is searched as well as any.
-	unit       float64
-	cost       int // Of a step with every state in use.
-	budget     int
-	evaluators []*evaluator // By worker of team.
-	team       *parallel.Team
+	unit            float64
+	cost            int          // Of a step with every state in use.
+	budget, reserve int          // The usual work, and the most if the result is in doubt.
+	evaluators      []*evaluator // By worker of team.
+	team            *parallel.Team
 }
 
 // A walker is one thread of a search.
@@ -85,7 +79,11 @@ func newSearch(ctx context.Context, pr *problem, s Settings) *search {
 	if layers := pr.layers(pr.maxStates); !pr.open && (pr.recursive || !sr.target.fixedPolicy) {
 		sr.cost += markov.Cost(pr.nodes*layers, len(pr.linkTo)*layers*layers)
 	}
-	sr.budget = int(s.Effort * min(mostWork, baseWork*math.Cbrt(max(1, float64(sr.cost)/baseCost))))
+	sr.settings.Effort = cmp.Or(s.Effort, 1)
+	sr.budget = int(sr.settings.Effort * min(mostWork, baseWork*math.Cbrt(max(1, float64(sr.cost)/baseCost))))
+	if s.Effort == 0 && sr.walks() > 1 && !sr.target.myopic { // Any fixed point is an answer.
+		sr.reserve = int(min(mostReserve, reserveFactor*float64(sr.budget)))
+	}
 
 	// Large tables are shared among the threads, and small ones get a walk each.
 	team := parallel.NewTeam(runtime.GOMAXPROCS(0))
@@ -140,30 +138,31 @@ func (sr *search) spent() (work, evaluations int) {
 // run returns the best plan it finds, starting from warm too unless that is nil.
 func (sr *search) run(warm *plan) *plan {
 	var best *plan
+	var ranks standings
 	count := sr.walks()
-	starts, sinceProgress, repeats := 0, 0, 0
+	sinceProgress, repeats := 0, 0
 	before, _ := sr.spent()
 	for round := 0; ; round++ {
 		work, _ := sr.spent()
 		work -= before
 		settled := work >= sr.budget/8 && float64(sinceProgress) >= 32*sr.settings.Effort && float64(repeats) >= 8*sr.settings.Effort
 		if round > 0 && (work >= sr.budget || settled || sr.ctx.Err() != nil) {
-			return best
+			return sr.persist(best, &ranks, round*count, before+sr.reserve)
 		}
 		allowance := min(sr.budget-work, sr.budget/min(count, 3)) / count
 		found := make([]*plan, count)
+		resumed := best != nil && (count > 1 || round%2 == 1) // By the last walk.
 		sr.each(round*count, count, func(w *walker, task int) {
 			limit := w.e.work + allowance
 			switch {
 			case task == 0 && round == 0 && warm != nil:
-				found[task] = w.walk(w.settle(warm, sr.target, rough), searching, limit)
-			case task == count-1 && best != nil && (count > 1 || round%2 == 1):
-				found[task] = w.walk(best, searching, limit)
+				found[task] = w.walk(w.settle(warm, sr.target, rough), 0, limit)
+			case task == count-1 && resumed:
+				found[task] = w.walk(best, 0, limit)
 			default:
-				found[task] = w.walk(w.sprout(starts+task), searching, limit)
+				found[task] = w.walk(w.sprout(round*count+task), 0, limit)
 			}
 		})
-		starts += count
 		for task, pl := range found {
 			switch {
 			case best == nil || pl.objective > best.objective+progress*sr.unit:
@@ -174,6 +173,9 @@ func (sr *search) run(warm *plan) *plan {
 			sinceProgress++
 			if best == nil || sr.prefers(pl, best) {
 				best = pl
+			}
+			if sr.reserve > 0 {
+				ranks.add(sr, pl, task < count-1 || !resumed)
 			}
 		}
 	}
@@ -187,24 +189,30 @@ func (sr *search) prefers(pl, other *plan) bool {
 	return pl.beats(other)
 }
 
-// walk disturbs and climbs until it runs out of patience, or its work reaches limit.
-func (w *walker) walk(best *plan, h habits, limit int) *plan {
-	best = w.simplify(w.settle(best, w.target, h.keep), h.keep)
-	for failures := 0; failures < h.patience && w.e.work < limit && w.ctx.Err() == nil; failures++ {
-		trial := w.settle(h.move(w, best), w.target, h.trial)
+// walk disturbs and climbs until it runs out of patience, or its work reaches
+// limit. It moves on from a worse plan, too, if that loses about heat or less.
+func (w *walker) walk(best *plan, heat float64, limit int) *plan {
+	best = w.simplify(w.settle(best, w.target, fine), fine)
+	here := best
+	for failures := 0; failures < patience && w.e.work < limit && w.ctx.Err() == nil; failures++ {
+		trial := w.settle(w.move(here), w.target, rough)
+		if heat > 0 && trial.objective > here.objective-heat*w.rng.ExpFloat64() {
+			here = trial
+		}
 		// A trial that is slightly behind may still win, by climbing on or by
 		// doing as well with fewer states.
 		promising := !trial.converged || len(trial.model) < len(best.model)
-		if lead := (trial.objective - best.objective) / w.unit; lead < -1e-4 || lead < h.keep.gain && !promising {
+		if lead := (trial.objective - best.objective) / w.unit; lead < -1e-4 || lead < fine.gain && !promising {
 			continue
 		}
-		if trial = w.settle(trial, w.target, h.keep); !w.prefers(trial, best) {
+		if trial = w.settle(trial, w.target, fine); !w.prefers(trial, best) {
 			continue
 		}
-		if trial.objective > best.objective+w.unit*max(progress, 10*h.keep.gain) {
+		if trial.objective > best.objective+w.unit*progress {
 			failures = -1
 		}
-		best = w.simplify(trial, h.keep)
+		best = w.simplify(trial, fine)
+		here = best
 	}
 	return best
 }

@@ -48,9 +48,9 @@ func TestRandomWorlds(t *testing.T) {
 		}
 		near(t, fmt.Sprint("the searched limit of world ", seed), sr.run(nil).objective/math.Ln2, want, 1e-6)
 
-		s := Settings{Lambda: 0.01, Mu: 0.01, States: 8, Effort: 0.05}
+		s := Settings{Lambda: 0.01, Mu: 0.01, States: 8}
 		optimal := solve(t, p, s)
-		s.Policy = Myopic
+		s.Policy, s.Effort = Myopic, 0.05
 		atLeast(t, fmt.Sprint("optimal in world ", seed), optimal.Objective, solve(t, p, s).Objective)
 	}
 }
@@ -70,6 +70,22 @@ func TestRecursionRecoversRandomMachines(t *testing.T) {
 		got := solve(t, unroll(t, w, 1, 1), Settings{States: 6, Policy: Random, Recursive: true, Effort: 0.3})
 		figures{want.PredictiveInformation, want.States, want.StatisticalComplexity}.check(t, got)
 	}
+}
+
+// The policies of this machine have many maxima, far apart.
+func TestDefaultSearchPersistsOnlyInDoubt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("searches at length")
+	}
+	easy, s := unroll(t, lopsidedWorld(), 2, 0), Settings{Lambda: 0.01, Mu: 0.01, States: 3}
+	rugged := unroll(t, randomMachine(rand.New(rand.NewPCG(4, 12)), 6, 3, 3, 1), 3, 0)
+	once := s
+	once.Effort = 1
+	if got, want := solve(t, easy, s).Iterations, solve(t, easy, once).Iterations; got != want {
+		t.Errorf("%d iterations on an easy world, want the usual %d", got, want)
+	}
+	s.Mu, once.Mu = 0, 0
+	atLeast(t, "the objective", solve(t, rugged, s).Objective, solve(t, rugged, once).Objective+1e-3)
 }
 
 func TestMyopicIsAFixedPoint(t *testing.T) {
@@ -142,6 +158,24 @@ func TestCurve(t *testing.T) {
 	atLeast(t, "the closed-loop objective", curve[1].Objective, 0.596095)
 }
 
+// The model of a curve is traced on a table of its own, which must hold what the
+// closed loop, hidden state, a fixed policy and a long future make of the process.
+func TestCurveWithAFixedPolicy(t *testing.T) {
+	p, lambdas := unroll(t, demoWorld(), 3, 0), []float64{0.2, 1e-320, 0.05, 1e9, 0}
+	for _, policy := range []Policy{Random, Constant, Boltzmann} {
+		s := Settings{States: 3, Future: 2, Mu: 0.1, Policy: policy, Temperature: 0.2}
+		curve, err := Curve(t.Context(), p, s, lambdas)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, r := range curve {
+			checkResult(t, r, s)
+			s.Lambda = lambdas[i]
+			near(t, fmt.Sprint(policy, " at λ = ", s.Lambda), r.Objective, solve(t, p, s).Objective, 1e-5)
+		}
+	}
+}
+
 // The sizes cover one walk per thread, and threads that share one table whose
 // rows do not fill the last block.
 func TestThreadsChangeNothing(t *testing.T) {
@@ -165,6 +199,22 @@ func TestThreadsChangeNothing(t *testing.T) {
 		if got := solve(t, c.p, c.s); !reflect.DeepEqual(got, want) {
 			t.Errorf("%+v: objective %x on three threads and %x on one", c.s, got.Objective, want.Objective)
 		}
+	}
+}
+
+func TestThreadsChangeNoCurve(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	p := joint(t, randomRows(rand.New(rand.NewPCG(1, 13)), 301, 3))
+	var curves [2][]*Result
+	for i := range curves {
+		runtime.GOMAXPROCS(1 + 2*i)
+		var err error
+		if curves[i], err = Curve(t.Context(), p, Settings{States: 7, Effort: 2}, []float64{0.3, 0.1, 0.03, 0.01}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !reflect.DeepEqual(curves[0], curves[1]) {
+		t.Error("the curves on one thread and on three differ")
 	}
 }
 

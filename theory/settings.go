@@ -50,8 +50,9 @@ type Settings struct {
 
 	// Seed selects the random starts of the search.
 	Seed uint64
-	// Effort scales the work spent on escaping local maxima. Zero means 1,
-	// a few tenths of a second on small problems; 0.1 suits a learning round.
+	// Effort scales the work spent on escaping local maxima: 1 is a few tenths of
+	// a second on small problems, and 0.1 suits a learning round. Zero means 1,
+	// and up to 8 for as long as independent starts disagree on the maximum.
 	Effort float64
 	// Warm, if not nil, is one more place to start from: an agent for the same
 	// records and actions, with at most States states. A nil row, or a nil

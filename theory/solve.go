@@ -42,7 +42,7 @@ func (sr *search) conclude(results ...*Result) error {
 
 // prepare checks the input and sets up its search.
 func prepare(ctx context.Context, p *Process, s Settings) (*search, error) {
-	s.Policy, s.Effort = cmp.Or(s.Policy, Optimal), cmp.Or(s.Effort, 1)
+	s.Policy = cmp.Or(s.Policy, Optimal)
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}

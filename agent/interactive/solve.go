@@ -70,7 +70,7 @@ func Solve(ctx context.Context, config Config, world *theory.World, observations
 	if world.Symbols != sizes.Observations || world.Actions != sizes.Actions {
 		return nil, fmt.Errorf("the world has %d symbols and %d actions, and its channels %d and %d", world.Symbols, world.Actions, sizes.Observations, sizes.Actions)
 	}
-	file, err := c.solveWorld(ctx, lang, world, seed, 1)
+	file, err := c.solveWorld(ctx, lang, world, seed, 0)
 	if err != nil {
 		return nil, refusal(err)
 	}
