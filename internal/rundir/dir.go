@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -63,6 +64,7 @@ type Dir struct {
 
 	lock         *flock.Flock     // Nil while only reading.
 	earlierParts map[int][]string // What steps/ held when the lock was taken, by trial.
+	lastModel    atomic.Pointer[parsedModel]
 }
 
 // CheckFree refuses a path that holds something.

@@ -119,7 +119,7 @@ func (d *Dir) Save(index int, t *Trial, learned agent.Learned, parts []steps.Str
 	}
 	if len(learned.Model) > 0 {
 		files[TrialPath(index, ModelFile)] = Bytes(learned.Model)
-		if file, err := model.Parse(learned.Model); err == nil {
+		if file, err := d.parseModel(learned.Model); err == nil {
 			t.Describe(file)
 			files[TrialPath(index, GraphFile)] = Bytes(file.Graphviz())
 		} else if !errors.Is(err, model.ErrNotModel) {
@@ -209,6 +209,7 @@ func (v *View) Close() {
 }
 
 // ModelFile returns the trial's newest model, or nil if it has none in our format.
+// It may be shared, and must not be changed.
 func (v *View) ModelFile() (*model.File, error) {
 	var data []byte
 	var err error
@@ -217,7 +218,7 @@ func (v *View) ModelFile() (*model.File, error) {
 	} else if data, err = os.ReadFile(v.dir.Join(TrialPath(v.index, ModelFile))); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	file, err := model.Parse(data)
+	file, err := v.dir.parseModel(data)
 	if len(data) == 0 || errors.Is(err, model.ErrNotModel) {
 		return nil, nil
 	}
