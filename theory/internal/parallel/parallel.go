@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/cpu"
 )
 
 // patience is how many times an idle thread yields, a few hundred microseconds
@@ -21,10 +23,17 @@ type Team struct {
 }
 
 type batch struct {
-	do         func(worker, job int)
-	jobs       int64
-	next, done atomic.Int64
-	finished   sync.WaitGroup
+	do   func(worker, job int)
+	jobs int64
+	// Each worker has a share of the jobs, of which taken[worker] have been taken.
+	taken    []paddedCount
+	done     atomic.Int64
+	finished sync.WaitGroup
+}
+
+type paddedCount struct {
+	atomic.Int64
+	_ cpu.CacheLinePad
 }
 
 // NewTeam returns a team of the given size.
@@ -49,7 +58,7 @@ func (t *Team) For(jobs int, do func(worker, job int)) {
 		}
 		return
 	}
-	b := &batch{do: do, jobs: int64(jobs)}
+	b := &batch{do: do, jobs: int64(jobs), taken: make([]paddedCount, len(t.alive))}
 	b.finished.Add(jobs)
 	t.current.Store(b)
 	for worker := 1; worker < min(len(t.alive), jobs); worker++ {
@@ -76,10 +85,17 @@ func (t *Team) help(worker int) {
 	}
 }
 
+// work does a worker's own share first, whose data its cache may still hold from
+// the last batch, and then helps with the others.
 func (b *batch) work(worker int) {
-	for job := b.next.Add(1) - 1; job < b.jobs; job = b.next.Add(1) - 1 {
-		b.do(worker, int(job))
-		b.finished.Done()
-		b.done.Add(1)
+	workers := int64(len(b.taken))
+	for i := range workers {
+		owner := (int64(worker) + i) % workers
+		first, end := owner*b.jobs/workers, (owner+1)*b.jobs/workers
+		for job := first + b.taken[owner].Add(1) - 1; job < end; job = first + b.taken[owner].Add(1) - 1 {
+			b.do(worker, int(job))
+			b.finished.Done()
+			b.done.Add(1)
+		}
 	}
 }
