@@ -54,7 +54,7 @@ def large_world(memory: int) -> dict[str, object]:
 
 
 def _iterations(program: Path, memory: int, steps: int = 100) -> Comparison:
-    """Our time includes setting up and describing the result; NumPy's is its loop alone."""
+    """Each side times its loop alone, without setting up."""
     couplings = _couplings(memory)
     job = {"fields": FIELDS, "states": STATES, "lambdas": [PRICE], "mu": PRICE, "steps": steps}
 

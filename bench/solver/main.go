@@ -1,4 +1,4 @@
-// Command solver times the theory package for the comparisons in peers.py. It
+// Command solver times the theory package for the comparisons in solving.py. It
 // reads one job as JSON from standard input, and prints what it measured.
 package main
 
@@ -44,25 +44,47 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	var results []*theory.Result
+	var m measurement
 	if j.Steps > 0 {
-		agent := randomAgent(process, j.States)
-		began, results = time.Now(), make([]*theory.Result, 1)
-		results[0], err = theory.Climb(context.Background(), process, agent, theory.Settings{Lambda: j.Lambdas[0], Mu: j.Mu}, j.Steps)
+		m, err = j.steps(process)
 	} else {
+		var results []*theory.Result
 		results, err = theory.Curve(context.Background(), process, theory.Settings{Mu: j.Mu, States: j.States}, j.Lambdas)
+		m = measure(began, results...)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+	if err := json.NewEncoder(os.Stdout).Encode(m); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func measure(began time.Time, results ...*theory.Result) measurement {
 	m := measurement{Seconds: time.Since(began).Seconds()}
 	for _, r := range results {
 		m.Objectives = append(m.Objectives, r.Objective)
 		m.Iterations, m.Status = r.Iterations, r.Status
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(m); err != nil {
-		log.Fatal(err)
+	return m
+}
+
+// steps measures the steps alone: it takes away a climb of none, which sets up
+// and describes just the same. The first climb only warms up.
+func (j job) steps(p *theory.Process) (measurement, error) {
+	agent := randomAgent(p, j.States)
+	var climbs []measurement
+	for _, steps := range []int{0, 0, j.Steps} {
+		began := time.Now()
+		r, err := theory.Climb(context.Background(), p, agent, theory.Settings{Lambda: j.Lambdas[0], Mu: j.Mu}, steps)
+		if err != nil {
+			return measurement{}, err
+		}
+		climbs = append(climbs, measure(began, r))
 	}
+	m := climbs[2]
+	m.Seconds, m.Iterations = m.Seconds-climbs[1].Seconds, m.Iterations-climbs[1].Iterations
+	return m, nil
 }
 
 // randomAgent has a random model and a uniform policy.
