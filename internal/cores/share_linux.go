@@ -1,11 +1,9 @@
 package cores
 
 import (
-	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
-	"strconv"
 	"sync"
 	"time"
 	"unsafe"
@@ -31,28 +29,35 @@ func Share(children ...int) (release func()) {
 	pids := append([]int{os.Getpid()}, children...)
 	confine(pids, currentCore())
 	announce(children)
-	released := make(chan struct{})
-	lasts := func(d time.Duration) bool {
-		select {
-		case <-released:
-			return false
-		case <-time.After(d):
-			return true
-		}
-	}
-	var mover sync.WaitGroup
-	mover.Go(func() {
+	return until(func(lasts func(time.Duration) bool) {
 		for lasts(stay) {
 			if confine(pids, allowed); lasts(moment) {
 				confine(pids, currentCore())
 			}
 		}
+		confine(pids, allowed)
+		announce(children)
+	})
+}
+
+// until starts work, whose lasts waits and reports whether to go on. Release ends
+// that, and waits for work to return.
+func until(work func(lasts func(time.Duration) bool)) (release func()) {
+	released := make(chan struct{})
+	var worker sync.WaitGroup
+	worker.Go(func() {
+		work(func(d time.Duration) bool {
+			select {
+			case <-released:
+				return false
+			case <-time.After(d):
+				return true
+			}
+		})
 	})
 	return func() {
 		close(released)
-		mover.Wait()
-		confine(pids, allowed)
-		announce(children)
+		worker.Wait()
 	}
 }
 
@@ -92,20 +97,9 @@ func currentCore() (set unix.CPUSet) {
 	return set
 }
 
-// confine sets the cores of every thread. One that starts meanwhile inherits the
-// old set, so it looks again until it finds none that is new.
+// confine sets the cores of every thread.
 func confine(pids []int, set unix.CPUSet) {
-	done := map[string]bool{}
-	for known := -1; len(done) > known; {
-		known = len(done)
-		for _, pid := range pids {
-			threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-			for _, thread := range threads {
-				if id, err := strconv.Atoi(thread.Name()); err == nil && !done[thread.Name()] {
-					done[thread.Name()] = true
-					_ = unix.SchedSetaffinity(id, &set)
-				}
-			}
-		}
+	for thread := range threadsOf(func() []int { return pids }) {
+		_ = unix.SchedSetaffinity(thread, &set)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -37,6 +38,7 @@ type attempt struct {
 	device   bool
 	envs     []environment.Environment
 	players  []*episode.Player
+	turns    atomic.Int64 // Of all streams.
 }
 
 // attempt plays the rounds that the log lacks.
@@ -85,8 +87,11 @@ func (a *attempt) open(ctx context.Context) error {
 	a.layout, a.observed, a.device = chooseLayout(a.Trial, spec, a.slot.sharers), observed, experiment.IsDevice(spec)
 	settings := episode.Settings{
 		Seed: a.Seed, Lanes: a.lanes, Steps: a.Steps, Observe: observed, LogEvery: syncInterval,
-		Stepped: func(taken, unused int) { a.advance(float64(taken + unused)) },
-		Ended:   a.ended,
+		Stepped: func(taken, unused int) {
+			a.turns.Add(int64(min(taken, 1)))
+			a.advance(float64(taken + unused))
+		},
+		Ended: a.ended,
 	}
 	if a.device {
 		settings.LogEvery = 0
@@ -141,9 +146,7 @@ func (a *attempt) play(ctx context.Context, round int) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	if a.oneCore && a.Alone {
-		defer cores.Share(a.slot.env.child.Pid(), a.slot.agent.child.Pid())()
-	}
+	defer a.shareCore()()
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan triallog.Span)
 	for _, player := range a.players {
@@ -175,6 +178,25 @@ func (a *attempt) play(ctx context.Context, round int) error {
 		return nil
 	})
 	return group.Wait()
+}
+
+// shareCore puts the trial's processes on one core until release, where that pays.
+func (a *attempt) shareCore() (release func()) {
+	if !a.Alone || !a.oneCore && !a.tryOneCore {
+		return func() {}
+	}
+	var ours, users []int
+	for p, section := range map[*peer]*experiment.Peer{&a.slot.env: &a.Environment.Peer, &a.slot.agent: &a.Agent.Peer} {
+		if section.External() {
+			users = append(users, p.child.Pid())
+		} else {
+			ours = append(ours, p.child.Pid())
+		}
+	}
+	if a.oneCore {
+		return cores.Share(ours...)
+	}
+	return cores.Try(a.turns.Load, ours, users)
 }
 
 // logger returns the function that puts a batch's rows into the journal.

@@ -19,7 +19,8 @@ type layout struct {
 	streams, lanes int
 	batch          int // The episodes that a stream takes on at a time.
 	// oneCore says that the three processes take turns, and had better share a core.
-	oneCore bool
+	// With a user's program, which may have threads of its own, tryOneCore says to find out.
+	oneCore, tryOneCore bool
 }
 
 const (
@@ -74,8 +75,9 @@ func chooseLayout(trial *experiment.Trial, spec environment.Spec, sharers int) l
 	l.processes = min(l.processes, l.streams)
 	waves := min(batchRows/(l.lanes*max(rows, 64)), ceilDiv(trial.Episodes, l.lanes*l.streams))
 	l.batch = l.lanes * max(1, waves)
-	// Another program may have threads of its own, which need their cores.
 	builtIn := trial.Environment.World != nil && !trial.Environment.External() && !trial.Agent.External()
 	l.oneCore = builtIn && (l.streams == 1 || l.lanes <= shareLanes) && ceilDiv(trial.Episodes, l.lanes)*trial.Steps >= shareTurns
+	allChildren := trial.Environment.Address == "" && trial.Agent.Address == ""
+	l.tryOneCore = !builtIn && allChildren && spec.Reproducible && l.processes == 1
 	return l
 }
