@@ -48,6 +48,10 @@ func TestCheckOverTLS(t *testing.T) {
 		refused.await(refused.stdout, `FAIL +open`)
 	}
 	start(t, "orchestrator", "check").expect(2)
+
+	file := writeFile(t, "remote.yaml", fmt.Sprintf("environment: {address: %q, tls: %q}\n", world, theirs))
+	refused := start(t, "orchestrator", "run", file).expect(1)
+	refused.await(refused.stderr, "`tls:` must name the certificates")
 }
 
 func TestCheckMovesAnInstrumentOnlyWhenTold(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/perturb/perturb/environment"
 	"github.com/perturb/perturb/environment/envtest"
 	"github.com/perturb/perturb/internal/experiment"
+	"github.com/perturb/perturb/internal/run"
 	"github.com/perturb/perturb/transport/conformance"
 )
 
@@ -53,7 +54,7 @@ func Run(ctx context.Context, job Job, out io.Writer) (report Report, err error)
 }
 
 func checkEnvironment(ctx context.Context, job Job, out io.Writer) ([]conformance.Result, environment.Spec, error) {
-	daemon, err := reach(ctx, job.Trial, job.Dir, false)
+	daemon, err := run.ReachEnvironment(ctx, job.Trial, job.Dir)
 	if err != nil {
 		return nil, environment.Spec{}, err
 	}
@@ -62,7 +63,7 @@ func checkEnvironment(ctx context.Context, job Job, out io.Writer) ([]conformanc
 	asked = worldFor(ctx, target, asked)
 	suite := envtest.NewSuite(target, envtest.Options{Kind: asked.Kind, Config: string(asked.Config), Move: job.Move})
 	results := judge(ctx, heading(daemon.Name, asked.Kind), suite.Rules(), out)
-	return results, suite.Spec, daemon.Stop(max(suite.Spec.StopTimeout, environment.DefaultStopTimeout))
+	return results, suite.Spec, daemon.Stop(suite.Spec.StopTimeout)
 }
 
 func checkAgent(ctx context.Context, job Job, spec environment.Spec, out io.Writer) ([]conformance.Result, error) {
@@ -73,14 +74,14 @@ func checkAgent(ctx context.Context, job Job, spec environment.Spec, out io.Writ
 			return nil, err
 		}
 	}
-	daemon, err := reach(ctx, job.Trial, job.Dir, true)
+	daemon, err := run.ReachAgent(ctx, job.Trial, job.Dir)
 	if err != nil {
 		return nil, err
 	}
 	target := conformance.Daemon{Address: daemon.Address, Options: daemon.Options}
 	setup.Kind = kindFor(ctx, target, setup)
 	results := judge(ctx, heading(daemon.Name, setup.Kind), agenttest.Rules(target, setup), out)
-	return results, daemon.Stop(environment.DefaultStopTimeout)
+	return results, daemon.Stop(0)
 }
 
 func heading(name, kind string) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -25,6 +26,9 @@ type peer struct {
 	key   string // What was connected to.
 	child *child.Child
 	conn  *transport.Conn
+	// address and options are what conn was made with.
+	address string
+	options transport.DialOptions
 }
 
 // peerError is an error that came from a peer, or from losing it.
@@ -37,10 +41,17 @@ type peerError struct {
 func (e *peerError) Error() string { return e.name + ": " + e.cause.Error() }
 func (e *peerError) Unwrap() error { return e.cause }
 
+// refusedHandshake matches what gRPC says of a daemon that hangs up at once. It
+// has no status code of its own.
+var refusedHandshake = regexp.MustCompile(`server preface|tls: `)
+
 // blame puts the peer's name to an error.
 func (p *peer) blame(err error) error {
 	if err == nil {
 		return nil
+	}
+	if p.child == nil && errors.Is(err, transport.ErrLost) && refusedHandshake.MatchString(err.Error()) {
+		err = fmt.Errorf("%w; if it was started with --tls, `tls:` must name the certificates made with its own", err)
 	}
 	return &peerError{p, p.name, err}
 }
@@ -66,17 +77,17 @@ func (p *peer) connect(ctx context.Context, want *experiment.Peer, how launch) e
 	if err := p.drop(); err != nil {
 		return p.blame(err)
 	}
-	address, options := want.Address, transport.DialOptions{TLS: want.TLS, Token: os.Getenv(transport.TokenVariable), Lease: how.lease}
-	p.name, p.stopTimeout = fmt.Sprintf("the %s (%s) at %s", p.role, p.program, address), environment.DefaultStopTimeout
+	p.address, p.options = want.Address, transport.DialOptions{TLS: want.TLS, Token: os.Getenv(transport.TokenVariable), Lease: how.lease}
+	p.name, p.stopTimeout = fmt.Sprintf("the %s at %s", p.role, p.address), environment.DefaultStopTimeout
 	var err error
-	if address == "" {
+	if p.address == "" {
 		if err = p.start(ctx, want.Command, how); err != nil {
 			return p.blame(err)
 		}
-		address, options.Token = p.child.Address, p.child.Token
+		p.address, p.options.Token = p.child.Address, p.child.Token
 	}
 	p.key = key
-	p.conn, err = transport.Dial(address, options)
+	p.conn, err = transport.Dial(p.address, p.options)
 	return p.blame(err)
 }
 
