@@ -27,6 +27,7 @@ environment:
   on_stop: ["OUTP OFF"]
 agent:
   kind: interactive
+  mu: 0.2                 # keeps the policy varied, so that it cannot settle at one power
 rounds: 2
 episodes: 1
 steps: 200
