@@ -86,7 +86,7 @@ func (r *report) timeSeries(t *trial) {
 // axis returns the chart without its tracks. It runs over the environment's
 // clock if that has no long pause and never goes back, and otherwise over steps.
 func (e *excerpt) axis() *chart.Tracks {
-	tracks := &chart.Tracks{X: "step", Counts: true}
+	tracks := &chart.Tracks{X: "step", Counts: true, Newest: e.newest}
 	for i, r := range e.rows {
 		if tracks.Times = append(tracks.Times, float64(e.rows[0].step+i)); i > 0 && r.step == 0 {
 			tracks.Breaks, tracks.X = append(tracks.Breaks, i), "steps, one episode after another"
@@ -110,7 +110,7 @@ func (e *excerpt) axis() *chart.Tracks {
 			floats.Scale(1.0/60, times)
 		}
 	}
-	tracks.X, tracks.Times, tracks.Counts = "time since the first step shown ("+unit+")", times, false
+	tracks.X, tracks.Times, tracks.Counts = "time since the start of the stretch ("+unit+")", times, false
 	return tracks
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/spatial/r2"
 	"pgregory.net/rapid"
 )
@@ -120,6 +121,16 @@ func TestAPointLiesOnItsGridLine(t *testing.T) {
 			}) {
 				t.Errorf("no line along axis %d is at %v:\n%s", axis, at, svg)
 			}
+		}
+	}
+}
+
+func TestANarrowSheetKeepsTheNewestRowsIfAsked(t *testing.T) {
+	times := floats.Span(make([]float64, 201), 0, 200)
+	for _, newest := range []bool{false, true} {
+		svg := Render(&Tracks{Times: times, Counts: true, Newest: newest, Tracks: []Track{{Lines: [][]float64{make([]float64, len(times))}}}}, Narrow).SVG("")
+		if strings.Contains(svg, ">200<") != newest {
+			t.Errorf("with Newest %v, got:\n%s", newest, svg)
 		}
 	}
 }

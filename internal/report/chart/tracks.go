@@ -14,6 +14,7 @@ type Tracks struct {
 	Times  []float64
 	Counts bool  // The times are whole steps.
 	Breaks []int // The rows at which a new episode starts.
+	Newest bool  // A sheet too narrow for all the rows keeps the last, not the first.
 	Tracks []Track
 }
 
@@ -46,8 +47,11 @@ func (c *Tracks) draw(s *sheet) {
 	}
 	width := s.width - indent - 14
 	// A narrow sheet shows fewer rows, so that each can still be seen.
-	times := c.Times[:min(len(c.Times), max(60, int(float64(len(c.Times))*s.width/(Wide-2*margin))))]
-	x := newAxis(times...)
+	from, to := 0, min(len(c.Times), max(60, int(float64(len(c.Times))*s.width/(Wide-2*margin))))
+	if c.Newest {
+		from, to = len(c.Times)-to, len(c.Times)
+	}
+	x := newAxis(c.Times[from:to]...)
 	x.widen(0.005)
 	x.spread(width, c.Counts)
 	for i, f := range frames {
@@ -66,12 +70,12 @@ func (c *Tracks) draw(s *sheet) {
 			}
 		}
 		for _, row := range c.Breaks {
-			if row < len(times) {
-				s.line(solid(muted, 0.8), f.at(times[row], f.y.low), f.at(times[row], f.y.high))
+			if from <= row && row < to {
+				s.line(solid(muted, 0.8), f.at(c.Times[row], f.y.low), f.at(c.Times[row], f.y.high))
 			}
 		}
 		for k, values := range track.Lines {
-			c.trace(s, f, track, track.Colour+k, values[:len(times)])
+			c.trace(s, f, track, track.Colour+k, values[:to], from)
 		}
 		s.y = f.Max.Y + gap
 	}
@@ -102,8 +106,8 @@ func (t *Track) frame(labelRoom float64) *frame {
 	return f
 }
 
-// trace draws one line, broken at missing values and between episodes.
-func (c *Tracks) trace(s *sheet, f *frame, track *Track, colour int, values []float64) {
+// trace draws one line from a row on, broken at missing values and between episodes.
+func (c *Tracks) trace(s *sheet, f *frame, track *Track, colour int, values []float64, from int) {
 	var path []r2.Vec
 	flush := func() {
 		if len(path) == 1 {
@@ -113,8 +117,8 @@ func (c *Tracks) trace(s *sheet, f *frame, track *Track, colour int, values []fl
 		}
 		path = path[:0]
 	}
-	for row, value := range values {
-		starts := row == 0 || slices.Contains(c.Breaks, row)
+	for row := from; row < len(values); row++ {
+		value, starts := values[row], row == from || slices.Contains(c.Breaks, row)
 		if starts || !drawable(value) {
 			flush()
 		}
