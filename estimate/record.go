@@ -215,9 +215,12 @@ func addDigits(dst []int32, symbols []Symbol, now int, lags []int, radix, scale 
 		}
 		entering := symbols[now-lags[0]:][:len(dst)]
 		leaving := symbols[now-lags[run-1]:][:len(dst)]
-		if run == 1 {
+		switch {
+		case run == 1:
 			addColumn(dst, entering, scale)
-		} else {
+		case radix == 2:
+			slideBits(dst, entering, value/scale, top/scale*2-1, scale)
+		default:
 			for i, x := range entering {
 				value = value*radix + scale*int32(x)
 				dst[i] += value
@@ -227,4 +230,13 @@ func addDigits(dst []int32, symbols []Symbol, now int, lags []int, radix, scale 
 		lags, scale = lags[run:], top*radix
 	}
 	return scale
+}
+
+// slideBits is the sliding number of a binary alphabet. The oldest bit is masked
+// off only on the way out, so each step waits for just one instruction.
+func slideBits(dst []int32, entering []Symbol, value, mask, scale int32) {
+	for i, x := range entering[:len(dst)] {
+		value = 2*value + int32(x)
+		dst[i] += value & mask * scale
+	}
 }

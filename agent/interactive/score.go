@@ -104,17 +104,27 @@ func (j *judge) score(e *estimate.Episode) {
 
 func (j *judge) lookUp(e *estimate.Episode, first int, futures []symbol, losses []float64) {
 	known, width := j.recordLoss, j.ledger.futures
-	outcomes, records := j.actions*width, j.records[first:][:len(futures)]
+	outcomes, records, actions := j.actions*width, j.records[first:][:len(futures)], noActions[:]
+	if e.Actions != nil {
+		actions = e.Actions[first:]
+	}
+	actions, losses = actions[:len(futures)], losses[:len(futures)]
 	for t, z := range futures {
-		v, outcome := int(records[t]), actionAt(e, first+t)*width+int(z)
-		loss := known[v*outcomes+outcome]
+		losses[t] = known[int(records[t])*outcomes+int(actions[t])*width+int(z)]
+	}
+	// Filling the gaps apart keeps the loop above in registers.
+	for t, loss := range losses {
 		if loss == 0 {
-			loss = j.loss(row(j.Model, v, j.States), outcome)
-			known[v*outcomes+outcome] = loss
+			v, outcome := int(records[t]), int(actions[t])*width+int(futures[t])
+			if known[v*outcomes+outcome] == 0 {
+				known[v*outcomes+outcome] = j.loss(row(j.Model, v, j.States), outcome)
+			}
+			losses[t] = known[v*outcomes+outcome]
 		}
-		losses[t] = loss
 	}
 }
+
+var noActions [scoreSteps]symbol
 
 // loss returns the mean loss over some states. An agent that has no state,
 // because its model does not know the history, can only guess.
