@@ -199,6 +199,9 @@ func (d describer) loopCautions(s *Solution) {
 	case s.MixingTime > slowMixing && d.Data == nil:
 		d.say("\nThe system takes about %s to forget its start; shorter episodes may not show these figures.", Count(s.MixingTime, "step"))
 	}
+	if mu := s.Settings.PlanningMu; mu > 0 {
+		d.say("\nThe best policy in the long run would dwell on a few readings for most of these episodes, so this one was chosen at mu = %g.", mu)
+	}
 	if d.Data != nil && d.Data.ShortenedDelays && steers {
 		d.say("\nThe delays in the memory were too long to plan through exactly, so the policy and its figures are approximate.")
 	}

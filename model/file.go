@@ -134,6 +134,9 @@ type Settings struct {
 	// Policy is optimal, myopic, random, constant, boltzmann or recorded.
 	Policy      string  `json:"policy"`
 	Temperature float64 `json:"temperature,omitempty"`
+	// PlanningMu, if not 0, is the higher Mu at which the policy was chosen, so that
+	// it would not dwell on a few readings for most of a round.
+	PlanningMu float64 `json:"planning_mu,omitempty"`
 }
 
 // Figures are what a model claims. They are `model` in result.json.

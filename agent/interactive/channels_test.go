@@ -126,6 +126,17 @@ var (
 		},
 	}.world()
 
+	// block follows its heater with a lag, so a steady power holds any reading for ever.
+	block = toy{
+		observation: space.Channel{Name: "temperature"},
+		action:      space.Channel{Name: "power", Levels: []float64{0, 5, 10}},
+		reset:       zeros(1),
+		step: func(s []float64, power float64, r *rand.Rand) ([]float64, bool) {
+			s[0] += (power - s[0]) / 3
+			return []float64{s[0] + 0.05*r.NormFloat64()}, false
+		},
+	}.world()
+
 	// camera is only watched. Its picture is bright and dark in turn.
 	camera = toy{
 		observation: space.Channel{Name: "picture", Type: space.Uint8, Shape: []int{10, 10}},
@@ -194,4 +205,20 @@ func TestClaimsHoldWhereEpisodesTerminate(t *testing.T) {
 	out := experiment{world: lake, agent: "{}", rounds: 3, episodes: 1000, steps: 200, seed: 9}.run(t)
 	t.Logf("%+v\n%s", out.evaluation, out.file.Describe())
 	near(t, "the claim", out.file.Figures.PredictiveInformation, out.evaluation.PredictiveInformation, 0.05)
+}
+
+// The best policy in the long run shows one reading for a whole episode, which scores 0.
+func TestDoesNotDwellForAWholeEpisode(t *testing.T) {
+	const window = "{past_observations: 1, past_actions: 0}"
+	for _, x := range []experiment{{agent: window, episodes: 1}, {agent: window, episodes: 16}, {agent: "{recursive: true, lambda: 0}", episodes: 16}} {
+		for x.seed = range uint64(3) {
+			x.world, x.rounds, x.steps = block, 2, 200
+			out := x.run(t)
+			f, price := out.file.Figures, out.file.Settings
+			near(t, "the objective", f.Objective, f.PredictiveInformation-price.Lambda*f.ModelComplexity-0.01*f.PolicyComplexity, 1e-6)
+			if got := out.evaluation.PredictiveInformation; got < 0.8 {
+				t.Errorf("%s, %d episodes: the held-out information is %.2f, want at least 0.8", x.agent, x.episodes, got)
+			}
+		}
+	}
 }

@@ -16,6 +16,7 @@ type evidence struct {
 	question
 	estimate *estimate.Model
 	tally    *tally
+	rounds   int // In which the steps were taken.
 	// truncation is the probability with which a step is taken to end its episode.
 	truncation float64
 	// shown is the agent's record, and project[v] its value when that of the
@@ -31,7 +32,10 @@ type evidence struct {
 
 func (s *study) newEvidence() (*evidence, error) {
 	m := s.estimate
-	e := &evidence{estimate: m, tally: s.tally, shown: s.config.shown(m.Record), counts: m.Counts}
+	e := &evidence{estimate: m, tally: s.tally, shown: s.config.shown(m.Record), counts: m.Counts, rounds: 1}
+	if !s.lesson.Recorded {
+		e.rounds = max(s.lesson.Round, 1)
+	}
 	if e.shown.Size() < m.Record.Size() {
 		if err := e.hide(); err != nil {
 			return nil, err
@@ -117,6 +121,10 @@ func (e *evidence) loop(m *estimate.Model) *theory.Process {
 	p := m.Process()
 	e.tally.restart(p, e.truncation)
 	e.tally.anchor(p)
+	if len(e.tally.Starts) > 0 {
+		// From all the records visited, even a loop that never leaves any would seem mixed.
+		p.Start = e.tally.startWeights(p)
+	}
 	return e.show(p)
 }
 

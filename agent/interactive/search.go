@@ -40,31 +40,6 @@ func (e *evidence) warm(p *player, s theory.Settings) *theory.Agent {
 	return earlier
 }
 
-// Bounds on the length of the episodes that a policy is planned for.
-const shortestPlan, longestSparsePlan = 20, 100
-
-// steer solves the closed loop. If that takes longer than an episode to forget
-// its start, its long run is one that the agent never lives to see, and may well
-// rest on transitions that only smoothing allows. The loop is then solved with
-// episodes of their real length.
-//
-// An estimate of many nodes and few steps is full of such traps, which also make it
-// slow to solve. It is planned for short episodes from the outset.
-func (e *evidence) steer(ctx context.Context, s theory.Settings) (model.Solution, error) {
-	const fewNodes, stepsPerPair = 128, 100
-	p, length := e.loop(e.estimate), max(e.tally.episodeLength(), shortestPlan)
-	steers := p.Actions > 1 && e.config.steers()
-	if nodes := len(p.Start); steers && nodes > fewNodes && nodes <= 1<<13 && e.header.Data.Steps < int64(stepsPerPair*len(p.Edges)) {
-		length = min(length, longestSparsePlan)
-	} else if solution, err := e.solve(ctx, p, s); err != nil || !steers || float64(solution.MixingTime) <= length {
-		return solution, err
-	}
-	e.truncation = 1 / length
-	solution, err := e.solve(ctx, e.loop(e.estimate), s)
-	solution.EpisodeLength = int(math.Round(length))
-	return solution, err
-}
-
 // solve returns the solution of an estimated process.
 func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settings) (model.Solution, error) {
 	search := solveToRest

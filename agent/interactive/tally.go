@@ -55,14 +55,14 @@ func (t *tally) addEnds(h histories) {
 // episodeLength returns the steps counted for each episode that was cut short
 // rather than terminated.
 func (t *tally) episodeLength() float64 {
-	var episodes int64
-	for _, n := range t.Starts {
-		episodes += n
+	return float64(total(t.N)) / float64(max(total(t.Starts)-total(t.Ends), 1))
+}
+
+func total(counts []int64) (sum int64) {
+	for _, n := range counts {
+		sum += n
 	}
-	for _, n := range t.Ends {
-		episodes -= n
-	}
-	return float64(t.counts().Steps()) / float64(max(episodes, 1))
+	return sum
 }
 
 // endings returns, for each cell of N, the probability that such a step
@@ -87,20 +87,18 @@ func (t *tally) restart(p *theory.Process, always float64) {
 	if len(t.Ends) == 0 && always == 0 {
 		return
 	}
-	// Without terminations, the records visited stand for those started from. That
-	// keeps a machine's transient states transient.
-	weights, endings := slices.Clone(p.Start), make([]float64, len(t.N))
+	// The records visited stand for those started from if these are too few to go by.
+	weights, endings := p.Start, make([]float64, len(t.N))
 	if len(t.Ends) > 0 {
-		const trace = 1e-12 // For a node that occurred only at the start.
-		floats.AddConst(trace, weights)
-		visits := make([]float64, len(t.Starts))
-		for node, weight := range weights {
-			visits[recordAt(p, node)] += weight
+		weights, endings = t.startWeights(p), t.endings()
+	} else if total(t.Starts) >= freshStarts {
+		weights = t.startWeights(p)
+		if m := t.Record.Machine; m != nil { // Its transient states must not recur.
+			for i, belief := range m.Beliefs {
+				floats.AddScaled(weights[:m.Recurrent], weights[m.Recurrent+i], belief)
+			}
+			clear(weights[m.Recurrent:])
 		}
-		for node := range weights {
-			weights[node] *= float64(t.Starts[recordAt(p, node)]) / visits[recordAt(p, node)]
-		}
-		endings = t.endings()
 	}
 	starts := likeliestStarts(weights, len(p.Edges)*p.Symbols)
 	for list, edges := range p.Edges {
@@ -114,6 +112,21 @@ func (t *tally) restart(p *theory.Process, always float64) {
 			}
 		}
 	}
+}
+
+// startWeights shares the episodes that started at each record among its nodes,
+// as often as those were visited. It needs at least one start.
+func (t *tally) startWeights(p *theory.Process) []float64 {
+	const trace = 1e-12 // For a node that occurred only at the start.
+	weights, visits := slices.Clone(p.Start), make([]float64, len(t.Starts))
+	floats.AddConst(trace, weights)
+	for node, weight := range weights {
+		visits[recordAt(p, node)] += weight
+	}
+	for node := range weights {
+		weights[node] *= float64(t.Starts[recordAt(p, node)]) / visits[recordAt(p, node)]
+	}
+	return weights
 }
 
 // likeliestStarts keeps as many start nodes as a process of so many edges can
