@@ -100,7 +100,7 @@ func (e *evaluator) settle(pl *plan, g goal, until precision) *plan {
 	} else {
 		pl = e.snapshot(e.climb(until))
 	}
-	if e.tracking() && accuracy == markov.Full {
+	if e.tracking() && accuracy == markov.Full && e.ctx.Err() == nil {
 		// A tracked distribution may linger where the plan no longer goes.
 		e.load(pl, g)
 		pl = e.snapshot(pl.converged && e.accurate)

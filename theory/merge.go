@@ -23,6 +23,9 @@ const (
 // States that are merely close are merged if the climb then recovers all of F.
 func (w *walker) simplify(pl *plan, until precision) *plan {
 	try := func(simpler *plan, cost float64) bool {
+		if w.ctx.Err() != nil {
+			return false
+		}
 		simpler = w.settle(simpler, w.target, until)
 		if simpler.objective < pl.objective-cost*(1+w.target.lambda+w.target.mu) || w.target.myopic && pl.converged && !simpler.converged {
 			return false

@@ -1,7 +1,6 @@
 package theory
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -9,9 +8,6 @@ import (
 	"github.com/perturb/perturb/theory/internal/kernel"
 	"github.com/perturb/perturb/theory/internal/markov"
 )
-
-// maxEntries bounds each of the solver's tables, and so its memory.
-const maxEntries = 1 << 24
 
 // A problem is a validated Process in the layout that the solver reads. It
 // never changes, so threads share it.
@@ -47,7 +43,7 @@ func newProblem(p *Process, future, states int, recursive bool) (*problem, error
 		nodes: len(p.Start), records: p.Records(), actions: p.Actions, symbols: p.Symbols,
 		future: max(future, 1), maxStates: states, open: p.Open, recursive: recursive,
 	}
-	if err := pr.checkSize(p); err != nil {
+	if err := p.Size().Check(Settings{States: states, Future: future, Recursive: recursive}); err != nil {
 		return nil, err
 	}
 	pr.futures = power(pr.symbols, pr.future)
@@ -59,33 +55,6 @@ func newProblem(p *Process, future, states int, recursive bool) (*problem, error
 		pr.linkSymbols()
 	}
 	return pr, nil
-}
-
-func (pr *problem) checkSize(p *Process) error {
-	if pr.future > maxWindow {
-		return &SizeError{What: "future steps", Size: float64(pr.future), Limit: maxWindow}
-	}
-	states, layers := float64(pr.maxStates), float64(pr.layers(pr.maxStates))
-	outcomes := float64(pr.actions) * math.Pow(float64(pr.symbols), float64(pr.future))
-	sites := float64(max(pr.nodes, pr.records, kernel.Lanes)) * layers
-	sizes := []SizeError{
-		{What: "combinations of record and state", Size: sites * states},
-		{What: "combinations of record, action and future", Size: sites * outcomes},
-		{What: "combinations of state, action and future", Size: states * outcomes},
-	}
-	if pr.recursive {
-		edges := 0
-		for _, list := range p.Edges {
-			edges += len(list)
-		}
-		sizes = append(sizes, SizeError{What: "transitions between pairs of record and state", Size: float64(edges) * layers * layers})
-	}
-	for _, size := range sizes {
-		if size.Limit = maxEntries; size.Size > maxEntries {
-			return &size
-		}
-	}
-	return nil
 }
 
 // copyNodes normalises the weights. Without hidden state it also renumbers the

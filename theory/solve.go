@@ -23,21 +23,28 @@ func Solve(ctx context.Context, p *Process, s Settings) (*Result, error) {
 	return result, nil
 }
 
-// solve searches at the target, starting from warm too unless that is nil.
+// solve searches at the target, starting from warm too unless that is nil. It
+// returns nothing if it is cancelled.
 func (sr *search) solve(warm *plan) (*Result, *plan) {
 	best := sr.enumerate()
 	if best == nil {
 		best = sr.run(warm)
+	}
+	if sr.ctx.Err() != nil {
+		return nil, nil
 	}
 	return sr.walker(0, 0).finish(best, exact)
 }
 
 // conclude records the work done, unless it was cut short.
 func (sr *search) conclude(results ...*Result) error {
+	if err := sr.ctx.Err(); err != nil {
+		return err
+	}
 	for _, r := range results {
 		_, r.Iterations = sr.spent()
 	}
-	return sr.ctx.Err()
+	return nil
 }
 
 // prepare checks the input and sets up its search.

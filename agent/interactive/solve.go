@@ -1,6 +1,7 @@
 package interactive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,16 +15,66 @@ import (
 )
 
 // UnknownMemory is the memory of a world for which no window is known to be exact.
-const UnknownMemory = 0
+const UnknownMemory = -1
 
 // maxTriedRecords bounds the windows that are tried in search of an exact one.
 const maxTriedRecords = 1 << 8
 
 // Check refuses at once, with a [*settings.Error], the settings that [Solve]
-// cannot serve for these channels. It needs no world.
-func Check(config Config, observations, actions space.Space, memory int) error {
-	_, _, err := prepare(config, observations, actions, memory)
-	return err
+// cannot serve. It asks for the world only if the memory is unknown.
+func Check(config Config, equations func() (*theory.World, error), observations, actions space.Space, memory int) error {
+	c, lang, err := prepare(config, observations, actions, memory)
+	if err != nil {
+		return err
+	}
+	sizes := lang.sizes()
+	if memory != UnknownMemory {
+		// Every window occurs, and a node is the longer of the world's and the agent's.
+		shape := c.givenShape(false)
+		size := sizeOf(sizes, shape, countFutures(sizes.Observations, max(0, memory-shape.Observations)))
+		return refusal(size.Check(c.limits(size, c.Recursive.Value, int(countFutures(sizes.Observations, memory)))))
+	}
+	world, err := equations()
+	if err != nil {
+		return err
+	}
+	shape, recursive := c.chooseShape(world)
+	most := sizeOf(sizes, shape, float64(world.States))
+	most.Edges *= float64(world.States)
+	if most.Check(c.limits(most, recursive, world.States)) == nil {
+		return nil
+	}
+	process, _, err := world.Unroll(shape) // Far fewer records may occur.
+	if err == nil {
+		err = process.Size().Check(c.limits(process.Size(), recursive, world.States))
+	}
+	return refusal(err)
+}
+
+// sizeOf returns the size of a process in which every record occurs with so many
+// hidden states, and each symbol leads to one node.
+func sizeOf(sizes estimate.Alphabet, shape theory.Shape, hidden float64) theory.Size {
+	size := theory.Size{Records: countRecords(sizes.Observations, sizes.Actions, shape), Actions: float64(sizes.Actions), Symbols: float64(sizes.Observations)}
+	size.Nodes = size.Records * hidden
+	size.Edges = size.Nodes * size.Actions * size.Symbols
+	return size
+}
+
+func countRecords(symbols, actions int, shape theory.Shape) float64 {
+	return countFutures(symbols, shape.Observations) * countFutures(actions, shape.Actions)
+}
+
+// limits returns the settings that decide how large the solver's tables are.
+func (c *Config) limits(size theory.Size, recursive bool, worldStates int) theory.Settings {
+	s, records := theory.Settings{States: c.States.Value, Future: c.Future, Recursive: recursive}, int(size.Records)
+	switch {
+	case c.States.Given:
+	case recursive:
+		s.States = min(max(worldStates, 8), 16)
+	default:
+		s.States = min(usualStates(records), records)
+	}
+	return s
 }
 
 // prepare checks the settings, and lays the world's memory over auto.
@@ -43,7 +94,7 @@ func prepare(c Config, observations, actions space.Space, memory int) (*Config, 
 			return nil, nil, settings.Errorf("", "regroups the values of %s with bins, edges or levels, which only run and fit do", v.Channel)
 		}
 	}
-	implied := !c.PastObservations.Given && !c.Recursive.Value && memory > 0
+	implied := !c.PastObservations.Given && !c.Recursive.Value && memory != UnknownMemory
 	if implied {
 		c.PastObservations = settings.Fixed(memory)
 	}
@@ -93,14 +144,7 @@ func (c *Config) solveWorld(ctx context.Context, lang *language, world *theory.W
 		return nil, err
 	}
 	q.header.Record.Recursive, q.settings.Recursive, q.settings.Effort = recursive, recursive, effort
-	switch {
-	case c.States.Given:
-		q.settings.States = c.States.Value
-	case recursive:
-		q.settings.States = min(max(world.States, 8), 16)
-	default:
-		q.settings.States = min(usualStates(len(records)), len(records))
-	}
+	q.settings.States = c.limits(process.Size(), recursive, world.States).States
 	result, err := theory.Solve(ctx, process, q.settings)
 	if err != nil {
 		return nil, err
@@ -118,41 +162,44 @@ func refusal(err error) error {
 
 // chooseShape settles what the settings leave open of the record.
 func (c *Config) chooseShape(world *theory.World) (shape theory.Shape, recursive bool) {
-	shape = theory.Shape{Observations: c.PastObservations.Value, Actions: c.PastActions.Value}
-	if !c.PastObservations.Given && !c.Recursive.Value {
-		window, exact := c.shortestWindow(world)
-		if exact || c.Recursive.Given {
-			return window, false
-		}
-	} else if !c.Recursive.Value {
-		return shape, false
+	if c.PastObservations.Given || c.Recursive.Value {
+		return c.givenShape(c.Recursive.Value && actionsMove(world)), c.Recursive.Value
 	}
+	if window, exact := c.shortestWindow(world); exact || c.Recursive.Given {
+		return window, false
+	}
+	return c.givenShape(actionsMove(world)), true
+}
+
+// givenShape returns the windows of the settings. One that is left open holds
+// one observation, or one action if that is needed.
+func (c *Config) givenShape(needsAction bool) theory.Shape {
+	shape := theory.Shape{Observations: c.PastObservations.Value, Actions: c.PastActions.Value}
 	if !c.PastObservations.Given {
 		shape.Observations = 1
 	}
-	if !c.PastActions.Given && actionsMove(world) {
+	if !c.PastActions.Given && needsAction {
 		shape.Actions = 1
 	}
-	return shape, true
+	return shape
 }
 
 // shortestWindow returns the shortest window that determines the world's state,
 // or else the longest one tried.
 func (c *Config) shortestWindow(world *theory.World) (shape theory.Shape, exact bool) {
-	var tried []theory.Shape
 	const longest = 8
+	fewest, most := c.PastActions.Value, c.PastActions.Value
+	if !c.PastActions.Given && actionsMove(world) {
+		most = longest
+	}
+	var tried []theory.Shape
 	for seen := range longest + 1 {
-		for done := range longest + 1 {
-			if c.PastActions.Given && done > 0 || !actionsMove(world) && done > 0 {
-				break
-			}
-			tried = append(tried, theory.Shape{Observations: seen, Actions: max(done, c.PastActions.Value)})
+		for done := fewest; done <= most; done++ {
+			tried = append(tried, theory.Shape{Observations: seen, Actions: done})
 		}
 	}
-	size := func(s theory.Shape) float64 {
-		return countFutures(world.Symbols, s.Observations) * countFutures(world.Actions, s.Actions)
-	}
-	slices.SortStableFunc(tried, func(s, t theory.Shape) int { return int(min(size(s), 1<<30) - min(size(t), 1<<30)) })
+	size := func(s theory.Shape) float64 { return countRecords(world.Symbols, world.Actions, s) }
+	slices.SortStableFunc(tried, func(s, t theory.Shape) int { return cmp.Compare(size(s), size(t)) })
 	shape = tried[0]
 	for _, candidate := range tried {
 		if size(candidate) > maxTriedRecords && candidate.Observations+candidate.Actions > 1 {

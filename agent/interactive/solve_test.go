@@ -53,12 +53,28 @@ func TestCheckRefusesAtOnce(t *testing.T) {
 	}{
 		{"{past_observations: 40}", 4, "past_observations is 40, a window too large to hold: the record would have 1.099512e+12 histories, and for these channels the limit is 1048576"},
 		{"{}", 30, "past_observations is auto, and the world's memory is 30"},
+		{"{past_observations: 20, states: 64}", 4, "67108864 combinations of record and state, too many to enumerate; the limit is 16777216"},
+		{"{past_observations: 2, states: 64, recursive: true}", 12, "100663296 transitions"},
 		{"{edges: [0]}", 4, "regroups the values of spin"},
 		{"{policy: constant, constant_action: 7}", 4, "constant_action is \"7\", which is not an action"},
 	} {
-		err := interactive.Check(parseConfig(t, c.agent), spec.Observations, spec.Actions, c.memory)
+		err := interactive.Check(parseConfig(t, c.agent), nil, spec.Observations, spec.Actions, c.memory)
 		if _, ok := errors.AsType[*settings.Error](err); !ok || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s gives %v, want a settings error with %q", c.agent, err, c.want)
+		}
+	}
+}
+
+// A machine's size depends on which records occur.
+func TestCheckCountsAMachinesRecords(t *testing.T) {
+	for _, c := range []struct {
+		world   world
+		refused bool
+	}{{period4, false}, {even, true}} {
+		e := c.world.equations(t)
+		err := interactive.Check(parseConfig(t, "{past_observations: 20, states: 1024}"), e.World, e.Spec().Observations, e.Spec().Actions, e.Memory())
+		if _, refused := errors.AsType[*settings.Error](err); refused != c.refused || !refused && err != nil {
+			t.Errorf("%v gives %v", c.world, err)
 		}
 	}
 }

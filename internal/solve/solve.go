@@ -38,7 +38,7 @@ func Check(trial *experiment.Trial) error {
 			return env.Section.Locate(err)
 		}
 	}
-	return learner.Section.Locate(interactive.Check(*learner.Interactive, setup.Observations, setup.Actions, env.World.Memory()))
+	return learner.Section.Locate(interactive.Check(*learner.Interactive, env.World.World, setup.Observations, setup.Actions, env.World.Memory()))
 }
 
 // Trial solves a trial that has passed [Check].
