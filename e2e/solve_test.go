@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strings"
 	"testing"
 
+	"github.com/perturb/perturb/internal/rundir"
 	"github.com/perturb/perturb/model"
 )
 
@@ -109,5 +111,37 @@ func TestSolveFindsCausalStates(t *testing.T) {
 				near(t, c.file+" "+c.pairs+": "+name, pair[0], pair[1])
 			}
 		}
+	}
+}
+
+func TestSolveGivesTheSameBitsOnAnyProcessor(t *testing.T) {
+	for _, pairs := range [][]string{
+		{"agent.past_observations=2", "agent.future=2", "agent.states=3"},
+		{"agent.policy=random", "agent.states=3", "agent.past_observations=9"}, // Its chain is iterated.
+	} {
+		var models [2][]byte
+		for i, machine := range [][2]string{{"3", ""}, {"1", "cpu.avx2=off"}} {
+			t.Setenv("GOMAXPROCS", machine[0])
+			t.Setenv("GODEBUG", machine[1])
+			models[i] = readFile(t, perform(t, "solve", example("spin.yaml"), pairs...), rundir.TrialPath(0, rundir.ModelFile))
+		}
+		if !bytes.Equal(models[0], models[1]) {
+			t.Errorf("%v: three threads and one thread without AVX2 give different models", pairs)
+		}
+	}
+}
+
+// No window finds the place in a cycle of 20 coins, each of which may start it afresh.
+func TestSolveGivesALargeMachineAllItsStates(t *testing.T) {
+	const states = 20
+	var rows []string
+	for s := range states {
+		rows = append(rows,
+			fmt.Sprintf("{from: s%d, observation: 0, to: s%d, probability: %d/100}", s, (s+1)%states, 99-s),
+			fmt.Sprintf("{from: s%d, observation: 1, to: s0, probability: %d/100}", s, 1+s))
+	}
+	got := solved(t, "even.yaml", "environment.transitions=["+strings.Join(rows, ", ")+"]", "agent.states=auto", "agent.future=1")
+	if got.States != states {
+		t.Errorf("%d states, want %d", got.States, states)
 	}
 }

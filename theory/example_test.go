@@ -54,3 +54,36 @@ func ExampleSolve() {
 	// state 0 shows 1 and goes to 1 with probability 0.5
 	// state 1 shows 1 and goes to 0 with probability 1.0
 }
+
+// Two records, and two instruments to point: each record says something only
+// about what one of them will show.
+func ExampleFromTables() {
+	p, err := theory.FromTables([]float64{1, 1}, [][][]float64{
+		{{9, 1}, {5, 5}}, // Counts of the two outcomes, for each action.
+		{{5, 5}, {1, 9}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	r, err := theory.Solve(context.Background(), p, theory.Settings{Lambda: 0.1, States: 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("policy %.0f predicts %.2f bits with %d state\n", r.Policy, r.PredictiveInformation, r.States)
+	// Output: policy [[1 0] [0 1]] predicts 0.53 bits with 1 state
+}
+
+// The figures of a model that keeps only whether the record is the first.
+func ExampleEvaluate() {
+	p, err := theory.FromJoint([][]float64{{0.5, 0}, {0.125, 0.125}, {0, 0.25}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	agent := theory.Agent{Model: [][]float64{{1, 0}, {0, 1}, {0, 1}}, Policy: [][]float64{{1}, {1}, {1}}}
+	r, err := theory.Evaluate(p, agent, theory.Settings{Lambda: 0.1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("F = %.3f − 0.1·%.3f = %.3f\n", r.PredictiveInformation, r.ModelComplexity, r.Objective)
+	// Output: F = 0.549 − 0.1·1.000 = 0.449
+}

@@ -72,7 +72,7 @@ func newSearch(ctx context.Context, pr *problem, s Settings) *search {
 		lambda: s.Lambda, mu: s.Mu, fixedPolicy: !free || pr.actions == 1,
 		stateSwaysPolicy: pr.recursive && s.Policy == Boltzmann,
 	}
-	sr.target.myopic = s.Policy == Myopic && !sr.target.fixedPolicy && !(pr.open && pr.future == 1)
+	sr.target.myopic = s.Policy == Myopic && !sr.target.fixedPolicy && (!pr.open || pr.future > 1)
 	if pr.recursive {
 		sr.target.doubt = startDoubt
 	}

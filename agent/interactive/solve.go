@@ -20,6 +20,11 @@ const UnknownMemory = -1
 // maxTriedRecords bounds the windows that are tried in search of an exact one.
 const maxTriedRecords = 1 << 8
 
+// A recursive model on auto gets as many states as the world has, and 8 at least.
+// If they are more than mostAutoStates, or its transitions, which grow with
+// their square, more than cheapTransitions, it gets at most 16.
+const mostAutoStates, cheapTransitions = 64, 1 << 22
+
 // Check refuses at once, with a [*settings.Error], the settings that [Solve]
 // cannot serve. It asks for the world only if the memory is unknown.
 func Check(config Config, equations func() (*theory.World, error), observations, actions space.Space, memory int) error {
@@ -69,6 +74,8 @@ func (c *Config) limits(size theory.Size, recursive bool, worldStates int) theor
 	s, records := theory.Settings{States: c.States.Value, Future: c.Future, Recursive: recursive}, int(size.Records)
 	switch {
 	case c.States.Given:
+	case recursive && worldStates <= mostAutoStates && size.Edges*float64(worldStates*worldStates) <= cheapTransitions:
+		s.States = max(worldStates, 8)
 	case recursive:
 		s.States = min(max(worldStates, 8), 16)
 	default:
