@@ -5,7 +5,6 @@ agent:
   kind: interactive
   past_observations: 1
   past_actions: 0
-  states: 4
 rounds: 2
 episodes: 256
 steps: 500
