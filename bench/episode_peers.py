@@ -86,4 +86,6 @@ def fastest_envpool() -> tuple[str, int, int]:
     names = ["NChain-v0", "FrozenLake-v1", "CliffWalking-v0", "Taxi-v3", "Catch-v0", "CartPole-v1"]
     tried = itertools.product(names, [256, 4096], [1, 2])
     with warnings.catch_warnings(action="ignore"):  # Of the precision of its bounds.
-        return max(tried, key=lambda setup: envpool_rate(*setup, seconds=0.15))
+        return max(
+            tried, key=lambda setup: envpool_rate(setup[0], setup[1], setup[2], seconds=0.15)
+        )
