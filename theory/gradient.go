@@ -40,11 +40,6 @@ func (e *evaluator) differentiate(pt *point) {
 	}
 }
 
-// addGains adds the worth of each pair (s,a) to the gains of n nodes from lo.
-func (e *evaluator) addGains(value []float64, lo, n int, policy bool) {
-	e.contract(kernel.AddProducts, value, lo, n, policy && !e.fixedPolicy)
-}
-
 // contract turns the worth of each pair (s,a) into that of s, averaged over the
 // policy, and that of a, averaged over the model.
 func (e *evaluator) contract(products func(dst, a []float64, aStride int, b []float64, bStride, count int), value []float64, lo, n int, policy bool) {

@@ -96,7 +96,7 @@ func (e *evaluator) lookAhead(pt *point) {
 			}
 		}
 		if e.recursive {
-			e.addGains(value, lo, n, !e.myopic)
+			e.contract(kernel.AddProducts, value, lo, n, !e.myopic && !e.fixedPolicy)
 			return
 		}
 		for a := range actions {

@@ -12,10 +12,8 @@ import (
 	"github.com/perturb/perturb/theory/internal/parallel"
 )
 
-const (
-	// maxDirect is the largest chain that is eliminated when iteration stalls.
-	maxDirect = 1024
-)
+// maxDirect is the largest chain that is eliminated when iteration stalls.
+const maxDirect = 1024
 
 // A Chain has a fixed graph and changing probabilities. It is not safe for
 // concurrent use.
