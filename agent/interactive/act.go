@@ -46,13 +46,15 @@ func (l *learner) Act(_ context.Context, play agent.Play) (agent.Actor, error) {
 		observations: make([]symbol, play.Lanes), actions: make([]symbol, play.Lanes), drawn: make([]symbol, play.Lanes),
 	}
 	actions := l.liveActions.alphabet()
+	var states []float64
 	if s != nil {
 		actions, a.player = s.Actions, &s.Player
 		if a.reader, err = newReader(&s.Observations, l.observations); err != nil {
 			return nil, err
 		}
 		a.follower = newFollower(s.Player.Record, play.Lanes)
-		a.states = newDice(append(make([]float64, s.Player.States), s.Player.Model...), s.Player.States, agent.NoState)
+		states = append(make([]float64, s.Player.States), s.Player.Model...)
+		a.states = newDice(states, s.Player.States, agent.NoState)
 	}
 	if a.writer, err = newWriter(&actions, l.actions); err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func (l *learner) Act(_ context.Context, play agent.Play) (agent.Actor, error) {
 		return nil, err
 	}
 	a.policy = newDice(policy, actions.Size(), 0)
-	return a, nil
+	return a.sprint(policy, states), nil
 }
 
 // policyRows returns what the agent does without a record, and then in each row

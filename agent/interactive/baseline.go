@@ -28,6 +28,30 @@ func (b *baseline) add(episodes []estimate.Episode) {
 	}
 }
 
+// addBeside adds episodes both to the baseline and to counts. Where those are few
+// and know the newest observation, their growth spares a pass over the steps.
+func (b *baseline) addBeside(counts *estimate.Counts, episodes []estimate.Episode) error {
+	const fewCells = 1 << 12
+	r := counts.Record
+	if b.future > 1 || len(counts.N) > fewCells || !slices.Contains(r.ObservationLags, 1) {
+		b.add(episodes)
+		return counts.Add(episodes...)
+	}
+	before := slices.Clone(counts.N)
+	if err := counts.Add(episodes...); err != nil {
+		return err
+	}
+	for cell, n := range counts.N {
+		newest := cell / b.symbols / r.Alphabet.Actions % b.symbols
+		b.counts[newest*b.symbols+cell%b.symbols] += n - before[cell]
+	}
+	warmUp := r.WarmUp()
+	for _, e := range episodes {
+		b.addSteps(e.Observations, e.Observations[1:][:min(warmUp, e.Steps())])
+	}
+	return nil
+}
+
 func (b *baseline) addSteps(newest, futures []symbol) {
 	counts, width := b.counts, b.futures
 	newest = newest[:len(futures)]

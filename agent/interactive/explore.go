@@ -18,7 +18,7 @@ const (
 	drawnCells = 1 << 16
 	// sureTries is the number of tries from which a draw would differ too little
 	// from the estimate to be worth solving.
-	sureTries = 2000
+	sureTries = 500
 	// curiosity weighs an action that has not been tried against the policy as a
 	// whole. It falls with the square root of the tries.
 	curiosity = 0.5

@@ -101,12 +101,12 @@ func (s *study) read(ctx context.Context, lang *language, stream space.Stream) (
 }
 
 func (s *study) add(ctx context.Context, h histories) error {
-	s.baseline.add(h.episodes)
 	if s.tally == nil {
 		n, limit := 0, s.sampleLimit()
 		for ; n < len(h.episodes) && s.sampled < limit; n++ {
 			s.sampled += h.episodes[n].Steps()
 		}
+		s.baseline.add(h.episodes[:n])
 		s.sample = histories{append(s.sample.episodes, h.episodes[:n]...), append(s.sample.terminated, h.terminated[:n]...)}
 		if h = (histories{h.episodes[n:], h.terminated[n:]}); len(h.episodes) == 0 {
 			return nil
@@ -118,7 +118,7 @@ func (s *study) add(ctx context.Context, h histories) error {
 	}
 	s.estimate = nil
 	s.tally.addEnds(h)
-	return s.tally.counts().Add(h.episodes...)
+	return s.baseline.addBeside(s.tally.counts(), h.episodes)
 }
 
 func (s *study) sampleLimit() int {

@@ -169,6 +169,31 @@ func TestEveryPolicyApproachesItsSolution(t *testing.T) {
 	}
 }
 
+func TestActsAsItsFileSays(t *testing.T) {
+	out := experiment{world: demo, agent: "{states: 8, past_observations: 2, past_actions: 0, lambda: 0.05, mu: 0.3}", rounds: 1, episodes: 100, steps: 1000}.run(t)
+	var visits [4]float64
+	var actions, states [4][8]float64
+	for _, e := range out.last {
+		if e.states[0] != agent.NoState {
+			t.Fatalf("the state is %d before the record has filled", e.states[0])
+		}
+		for step := 1; step < len(e.states); step++ {
+			v := e.Observations[0][step] + 2*e.Observations[0][step-1]
+			visits[v]++
+			actions[v][e.Actions[0][step+1]]++
+			states[v][e.states[step]]++
+		}
+	}
+	for v, h := range out.file.Histories {
+		for a, p := range h.Policy {
+			near(t, "the share of an action", actions[v][a]/visits[v], p, 0.02)
+		}
+		for s, p := range h.Model {
+			near(t, "the share of a state", states[v][s]/visits[v], p, 0.02)
+		}
+	}
+}
+
 func TestConstantPolicyNeverTakesAnotherAction(t *testing.T) {
 	x := experiment{world: demo, agent: "{policy: constant, constant_action: 0.8}", rounds: 1, episodes: 4, steps: 50}
 	spec := demo.start(t, 1).Spec()

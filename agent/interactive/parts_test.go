@@ -70,6 +70,24 @@ func TestFollowersAgreeWithTheRecord(t *testing.T) {
 	})
 }
 
+func TestBaselineIsTheSameBesideAnyCounts(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		record, _ := estimate.Windows(estimate.Alphabet{Observations: 3, Actions: 2}, rapid.IntRange(0, 3).Draw(t, "seen"), rapid.IntRange(0, 2).Draw(t, "done"))
+		counts, _ := estimate.NewCounts(record)
+		got, want := newBaseline(3, 1), newBaseline(3, 1)
+		for range 3 {
+			n := rapid.IntRange(1, 12).Draw(t, "steps")
+			episodes := []estimate.Episode{{
+				Observations: rapid.SliceOfN(rapid.Uint16Max(2), n+1, n+1).Draw(t, "observations"), Actions: rapid.SliceOfN(rapid.Uint16Max(1), n, n).Draw(t, "actions"),
+			}}
+			want.add(episodes)
+			if err := got.addBeside(counts, episodes); err != nil || !slices.Equal(got.counts, want.counts) {
+				t.Fatalf("the counts are %v with the error %v, want %v", got.counts, err, want.counts)
+			}
+		}
+	})
+}
+
 // The loss follows a regime that changes seldom, so steps are far from independent.
 func TestIntervalAllowsForCorrelation(t *testing.T) {
 	const runs = 200
