@@ -14,7 +14,7 @@ Table = NDArray[np.float64]
 
 STATES = 8
 PRICE = 0.01  # Both λ and μ.
-SWEEPS = 16  # Per solve of the chain, which is about the solver's average.
+SWEEPS = 16  # Per solve of the chain. That is enough here; our solver averages about 25.
 
 
 @dataclass(frozen=True)
