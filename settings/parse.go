@@ -107,7 +107,7 @@ func merge(mapping *yaml.Node) {
 	mapping.Content = slices.Delete(mapping.Content, at-1, at+1)
 	for _, source := range sources {
 		for entry := range slices.Chunk(source.Content, 2) {
-			if position(mapping, entry[0].Value) < 0 {
+			if exactPosition(mapping, entry[0].Value) < 0 {
 				mapping.Content = append(mapping.Content, entry...)
 			}
 		}

@@ -52,6 +52,9 @@ func (s Section) place() string {
 // fold returns the form in which keys are compared.
 func fold(key string) string { return strings.ReplaceAll(strings.ToLower(key), "-", "_") }
 
+// SameKey reports whether two spellings name the same key of a struct.
+func SameKey(a, b string) bool { return fold(a) == fold(b) }
+
 // position returns where in parent.Content the value for a key or list index
 // stands, or -1.
 func position(parent *yaml.Node, key string) int {
@@ -66,12 +69,21 @@ func position(parent *yaml.Node, key string) int {
 		for i := 1; i < len(parent.Content); i += 2 {
 			if name := parent.Content[i-1].Value; name == key {
 				return i
-			} else if fold(name) == fold(key) {
+			} else if SameKey(name, key) {
 				found = i
 			}
 		}
 	}
 	return found
+}
+
+// exactPosition is like position, but takes a key only as it is spelled.
+func exactPosition(parent *yaml.Node, key string) int {
+	at := position(parent, key)
+	if at >= 0 && parent.Kind == yaml.MappingNode && parent.Content[at-1].Value != key {
+		return -1
+	}
+	return at
 }
 
 func (s Section) child(key string, at int) Section {
@@ -118,6 +130,15 @@ func (s Section) Entries() iter.Seq2[string, Section] {
 
 // With returns a copy that has value at path, making mappings on the way.
 func (s Section) With(path []string, value Section) (Section, error) {
+	return s.with(path, value, position)
+}
+
+// WithExact is like With for a free-form mapping, where T and t are two keys.
+func (s Section) WithExact(path []string, value Section) (Section, error) {
+	return s.with(path, value, exactPosition)
+}
+
+func (s Section) with(path []string, value Section, find func(*yaml.Node, string) int) (Section, error) {
 	if len(path) == 0 {
 		s.node = value.node
 		return s, nil
@@ -127,11 +148,11 @@ func (s Section) With(path []string, value Section) (Section, error) {
 		parent = *s.node
 		parent.Content = slices.Clone(parent.Content)
 	}
-	at := position(&parent, path[0])
+	at := find(&parent, path[0])
 	if at < 0 && parent.Kind != yaml.MappingNode {
 		return Section{}, s.errorf("has no part %q to set", path[0])
 	}
-	child, err := s.Get(path[0]).With(path[1:], value)
+	child, err := s.child(path[0], at).with(path[1:], value, find)
 	if err != nil {
 		return Section{}, err
 	}

@@ -30,7 +30,7 @@ func (a *Agent) decode(section settings.Section, dir string, kindVaries bool) er
 	learner := interactive.DefaultConfig()
 	var kind string
 	if section.Get("kind").Decode(&kind) == nil && kindVaries && strings.EqualFold(kind, "random") {
-		section = section.Without(settings.Keys(&learner)...)
+		section = section.Without(append(settings.Keys(&learner), "from")...)
 	}
 	if !section.Get("address").Given() && !section.Get("command").Given() {
 		a.Kind = "interactive"
@@ -41,6 +41,9 @@ func (a *Agent) decode(section settings.Section, dir string, kindVaries bool) er
 	a.Interactive, _ = a.own.(*interactive.Config)
 	if err := section.Decode(&a.Inputs, slices.Concat(settings.Keys(&a.Peer), settings.Keys(&learner))...); err != nil {
 		return err
+	}
+	if _, isRandom := a.own.(*random.Config); isRandom && a.From != "" {
+		return section.Locate(settings.Errorf("from", "is given, but the random agent follows no model"))
 	}
 	a.From = resolve(dir, section.Get("from"), a.From)
 	return nil

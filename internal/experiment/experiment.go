@@ -81,17 +81,20 @@ func ParseOverride(override string) (path []string, value settings.Section, err 
 	return path, value, err
 }
 
-func splitKey(key string) []string { return strings.Split(strings.TrimSpace(key), ".") }
-
 func (e *Experiment) override(override string) error {
 	path, value, err := ParseOverride(override)
+	if err == nil {
+		value, err = anchored(path, value)
+	}
 	if err != nil {
 		return err
 	}
 	if !strings.EqualFold(path[0], "sweep") {
-		e.sweep = e.sweep.without(path) // A value that is set is no longer swept.
+		if e.sweep, err = e.sweep.fixing(path, value); err != nil {
+			return err
+		}
 		e.kindVaries = e.kindVaries || samePath(path, []string{"agent", "kind"})
-		e.root, err = e.root.With(path, value)
+		e.root, err = put(e.root, path, 0, value)
 		return err
 	}
 	// Standing under its key, the value is named by it in an error.

@@ -39,8 +39,12 @@ func (s *sweep) add(path []string, section settings.Section) error {
 		}
 		return nil
 	}
-	if len(s.without(path)) < len(*s) {
-		return section.Locate(settings.Errorf("", "is swept twice"))
+	for _, earlier := range *s {
+		if samePath(earlier.path, path) {
+			return section.Locate(settings.Errorf("", "is swept twice"))
+		} else if within(earlier.path, path) {
+			return section.Locate(settings.Errorf("", "would replace every value of %s, and so must be swept before it", earlier.key()))
+		}
 	}
 	a := axis{path: path, list: section}
 	seen := map[string]bool{}
@@ -61,18 +65,37 @@ func (s *sweep) add(path []string, section settings.Section) error {
 	return nil
 }
 
-func samePath(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }
-
 func (s sweep) without(path []string) sweep {
 	return slices.DeleteFunc(slices.Clone(s), func(a axis) bool { return samePath(a.path, path) })
 }
 
+// fixing returns the sweep in whose every trial path has one value. That path is
+// no longer swept, and each swept section around it takes the value.
+func (s sweep) fixing(path []string, value settings.Section) (fixed sweep, _ error) {
+	for _, a := range s.without(path) {
+		list := a.list
+		for position, item := range a.list.Entries() {
+			if !within(path, a.path) {
+				break
+			}
+			item, err := put(item, path, len(a.path), value)
+			if err == nil {
+				list, err = list.With([]string{position}, item)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		if err := fixed.add(a.path, list); err != nil {
+			return nil, err
+		}
+	}
+	return fixed, nil
+}
+
 // touches reports whether the sweep changes the value at path, or a part of it.
 func (s sweep) touches(path ...string) bool {
-	return slices.ContainsFunc(s, func(a axis) bool {
-		n := min(len(path), len(a.path))
-		return samePath(path[:n], a.path[:n])
-	})
+	return slices.ContainsFunc(s, func(a axis) bool { return within(path, a.path) || within(a.path, path) })
 }
 
 // size returns the number of trials, or some number above MaxTrials.
@@ -97,10 +120,10 @@ func (s sweep) apply(root settings.Section, trial int) (_, chosen settings.Secti
 	for _, a := range s {
 		repeats /= len(a.values)
 		value := a.values[trial/repeats%len(a.values)]
-		if root, err = root.With(a.path, value); err != nil {
+		if root, err = put(root, a.path, 0, value); err != nil {
 			break
 		}
-		if chosen, err = chosen.With([]string{a.key()}, value); err != nil {
+		if chosen, err = chosen.WithExact([]string{a.key()}, value); err != nil {
 			break
 		}
 	}
@@ -109,7 +132,7 @@ func (s sweep) apply(root settings.Section, trial int) (_, chosen settings.Secti
 
 func (s sweep) section() (axes settings.Section, err error) {
 	for _, a := range s {
-		if axes, err = axes.With([]string{a.key()}, a.list); err != nil {
+		if axes, err = axes.WithExact([]string{a.key()}, a.list); err != nil {
 			break
 		}
 	}
