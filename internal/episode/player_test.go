@@ -66,7 +66,9 @@ func (w *walk) Step(_ context.Context, lanes []uint32, actions space.Batch) (env
 	var rewards []float64
 	for i, lane := range lanes {
 		rewards = append(rewards, w.spec.Actions[0].Levels[actions[0][i]])
-		w.sums[lane] += rewards[i]
+		if w.sums[lane] += rewards[i]; w.sums[lane] == 3 {
+			rewards[i] = math.NaN()
+		}
 	}
 	outcome, err := w.observe(lanes)
 	outcome.Rewards = rewards

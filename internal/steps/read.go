@@ -88,7 +88,14 @@ func readGroup(group parquet.RowGroup, schema *Schema, rows *Rows) error {
 	n := int(group.NumRows())
 	rows.Resize(schema.Widths(), n, states.NumNulls() < int64(n))
 	for i, f := range slices.Concat(channels, extras) {
-		readField(&f.channel, values[i], rows.Columns[f.column], f.afterAction)
+		column, width := rows.Columns[f.column], f.channel.Width()
+		readField(&f.channel, values[i], column)
+		for _, piece := range rows.Pieces {
+			if f.afterAction && piece.FirstStep == 0 {
+				clear(column[:width])
+			}
+			column = column[piece.Rows*width:]
+		}
 	}
 	column, indices := space.View[uint16](rows.Columns[schema.StateColumn()]), int32s(states)
 	for row, level := range states.DefinitionLevels()[:len(column)] {
@@ -125,8 +132,8 @@ func readPieces(pieces []space.Piece, rounds, episodes, steps, endings parquet.P
 	return pieces
 }
 
-// readField undoes [page.setField].
-func readField(c *space.Channel, page parquet.Page, column []byte, afterAction bool) {
+// readField undoes [page.setField]. A null becomes NaN where the type has one.
+func readField(c *space.Channel, page parquet.Page, column []byte) {
 	data := page.Data()
 	stored, _ := data.Data()
 	size, storedSize := c.Width()/c.Elements(), c.Width()/c.Elements()
@@ -137,8 +144,7 @@ func readField(c *space.Channel, page parquet.Page, column []byte, afterAction b
 	for _, level := range page.DefinitionLevels() {
 		switch {
 		case level == 0:
-			clear(column[at : at+c.Width()])
-			if !afterAction {
+			if !c.Discrete() {
 				c.SetFloat(column, at/size, math.NaN())
 			}
 			at += c.Width()
