@@ -3,10 +3,12 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"math"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -68,19 +70,19 @@ func (d *Display) Status(status string) {
 
 func (d *Display) refresh() {
 	defer close(d.stopped)
+	var pace pace
 	for pause := 100 * time.Millisecond; ; {
 		d.mu.Lock()
 		share, status := min(max(d.done/d.total, 0), 1), d.status
 		d.mu.Unlock()
 		elapsed := time.Since(d.started)
-		if left := elapsed.Seconds() * (1 - share) / share; elapsed > time.Second && left < math.MaxInt32 {
-			status += fmt.Sprintf(", about %v left", time.Duration(math.Ceil(left))*time.Second)
-		}
+		estimate := pace.estimate(elapsed, share)
 		if d.bar != nil {
-			d.bar.Describe(status)
+			columns, _, _ := term.GetSize(int(os.Stderr.Fd())) // 0 if unknown.
+			d.bar.Describe(fit(status, estimate, cmp.Or(columns, 80)))
 			_ = d.bar.Set(min(int(share*resolution), resolution-1)) // A full bar is never drawn again.
 		} else {
-			fmt.Fprintf(os.Stderr, "%3.0f%% %s\n", math.Floor(100*share), status)
+			fmt.Fprintf(os.Stderr, "%3.0f%% %s%s\n", math.Floor(100*share), status, estimate)
 			// A night's run should not fill a log file.
 			pause = min(max(elapsed/4, 500*time.Millisecond), time.Minute)
 		}
@@ -90,6 +92,33 @@ func (d *Display) refresh() {
 		case <-time.After(pause):
 		}
 	}
+}
+
+// pace is the first moment at which some work was done. The rate is measured from
+// there, since a resumed run finds much of its work done at once.
+type pace struct {
+	elapsed time.Duration
+	share   float64
+}
+
+func (p *pace) estimate(elapsed time.Duration, share float64) string {
+	if p.share == 0 || share < p.share {
+		*p = pace{elapsed, share}
+	}
+	left := (elapsed - p.elapsed).Seconds() * (1 - share) / (share - p.share)
+	if elapsed <= time.Second || !(left < math.MaxInt32) {
+		return ""
+	}
+	return fmt.Sprintf(", about %v left", time.Duration(math.Ceil(left))*time.Second)
+}
+
+// fit shortens a status to what a terminal's line has room for. A line that wraps
+// cannot be drawn over, and would fill the screen.
+func fit(status, estimate string, columns int) string {
+	const narrowestBar = 16 // With its percentage and margins.
+	room := max(0, columns-narrowestBar)
+	status = strings.Join(strings.Fields(status), " ")
+	return fmt.Sprintf("%.*s", room, fmt.Sprintf("%.*s", max(0, room-len(estimate)), status)+estimate)
 }
 
 // Close takes the display away.
