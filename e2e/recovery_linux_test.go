@@ -1,16 +1,20 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/perturb/perturb/environment"
 	"github.com/perturb/perturb/internal/rundir"
+	"github.com/perturb/perturb/space"
 	"github.com/perturb/perturb/transport"
 )
 
@@ -140,6 +144,18 @@ func TestResumeAfterEachKindOfStop(t *testing.T) {
 		wantWords(t, start(t, "/bin/sh", append(limited, overrides(lengthy...)...)...).expect(1).stderr, "file too large")
 		resume(t, dir)
 	})
+	t.Run("a project that was moved", func(t *testing.T) {
+		file := writeFile(t, "spin.yaml", string(readFile(t, example("spin.yaml"))))
+		dir := filepath.Join(filepath.Dir(file), "first night")
+		command := "environment.command=[" + filepath.Join(binaries, "envd") + "]"
+		limited := []string{"-c", `ulimit -f 40 && exec "$@"`, "sh", filepath.Join(binaries, "orchestrator"), "run", file, "--no-report", "--out", dir}
+		wantWords(t, start(t, "/bin/sh", append(limited, overrides(append(lengthy, command)...)...)...).expect(1).stderr, "orchestrator resume '"+dir+"'")
+		moved := filepath.Join(t.TempDir(), "moved")
+		if err := os.Rename(filepath.Dir(file), moved); err != nil {
+			t.Fatal(err)
+		}
+		resume(t, filepath.Join(moved, "first night"))
+	})
 	t.Run("a daemon at an address that comes back", func(t *testing.T) {
 		envd := start(t, "envd")
 		run, dir := underWay(t, append(lengthy, "environment.address="+envd.address(), "retries=100")...)
@@ -161,5 +177,60 @@ func TestAFailedTrialStopsNoOther(t *testing.T) {
 	wantWords(t, run.expect(1).stderr, "out of helium", "gave up after 5 retries", "1 of 2 trials are not complete")
 	if trials := readResult(t, dir).Trials; trials[0].Status != rundir.Failed || trials[1].Status != rundir.Complete {
 		t.Errorf("the trials are %+v", trials)
+	}
+}
+
+// seats is a world of two lanes. Of its first two steps, one fails while the other
+// is under way.
+type seats struct {
+	taken, steps *atomic.Int32
+	underWay     chan struct{}
+}
+
+func (seats) Spec() environment.Spec {
+	coin := space.Space{{Name: "coin", Levels: []float64{0, 1}}}
+	return environment.Spec{Observations: coin, Actions: coin, Capacity: 2, Reproducible: true}
+}
+
+func (seats) Reset(context.Context, []uint32, []uint64) (environment.Outcome, error) {
+	return environment.Outcome{Observations: space.Batch{{0}}}, nil
+}
+
+func (s seats) Step(ctx context.Context, lanes []uint32, _ space.Batch) (environment.Outcome, error) {
+	switch s.steps.Add(1) {
+	case 1:
+		<-s.underWay
+		return environment.Outcome{}, errors.New("out of helium")
+	case 2:
+		close(s.underWay)
+		<-time.After(500 * time.Millisecond) // Only a client that does not wait for it can tell how long.
+	}
+	return s.Reset(ctx, lanes, nil)
+}
+
+func (s seats) Close() error {
+	s.taken.Add(-1)
+	return nil
+}
+
+func TestAFailedTrialFreesItsLanesBeforeTheNextAsks(t *testing.T) {
+	world := seats{new(atomic.Int32), new(atomic.Int32), make(chan struct{})}
+	server, err := transport.Listen(transport.ListenOptions{Address: "127.0.0.1:0"}, environment.Service(func(context.Context, environment.Request) (environment.Environment, error) {
+		if world.taken.Add(1) > 2 {
+			world.taken.Add(-1)
+			return nil, transport.Errorf(transport.ErrExhausted, "no seat is free")
+		}
+		return world, nil
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = server.Serve(t.Context()) }()
+	file := writeFile(t, "seats.yaml", fmt.Sprintf(
+		"{environment: {address: %q}, agent: {kind: random}, rounds: 0, episodes: 2, steps: 3, lanes: 1, lease: 1m, sweep: {seed: [1, 2]}}", server.Address()))
+	dir := filepath.Join(t.TempDir(), "out")
+	start(t, "/usr/bin/env", "GOMAXPROCS=1", filepath.Join(binaries, "orchestrator"), "run", file, "--no-report", "--out", dir).expect(1)
+	if trials := readResult(t, dir).Trials; trials[0].Steps < 1 || trials[1].Status != rundir.Complete {
+		t.Errorf("want the step that was under way kept, and the next trial complete; the trials are %+v", trials)
 	}
 }

@@ -31,7 +31,7 @@ func initCommand() *cobra.Command {
 			if err := errors.Join(err, file.Close()); err != nil {
 				return err
 			}
-			fmt.Printf("Wrote %s. Next: orchestrator run %[1]s\n", path)
+			fmt.Printf("Wrote %s. Next: orchestrator run %s\n", path, cli.CommandLine(path))
 			return nil
 		},
 	}

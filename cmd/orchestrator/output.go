@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/perturb/perturb/internal/cli"
 	"github.com/perturb/perturb/internal/rundir"
 	"github.com/perturb/perturb/internal/summary"
 	"github.com/perturb/perturb/transport"
@@ -46,12 +47,11 @@ func interruptible(ctx context.Context) context.Context {
 	signal.Ignore(syscall.SIGPIPE) // A closed terminal must not cut the stop short.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, transport.StopSignals()...)
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		defer cancel()
 		for range signals {
 			slog.Info("stopping safely; everything so far is kept")
-			cancel()
+			cancel(interruption{errors.New("interrupted")})
 		}
 	}()
 	return ctx
@@ -86,7 +86,7 @@ func incomplete(ctx context.Context, dir *rundir.Dir, result *rundir.Result) err
 	if len(result.Trials) > 1 {
 		why += fmt.Sprintf("\n%d of %d trials are not complete", left, len(result.Trials))
 	}
-	err := fmt.Errorf("%s\nTo go on: orchestrator resume %s", why, dir.Path)
+	err := fmt.Errorf("%s\nTo go on: orchestrator resume %s", why, cli.CommandLine(dir.Path))
 	if ctx.Err() != nil {
 		return interruption{err}
 	}

@@ -147,17 +147,23 @@ func (a *attempt) play(ctx context.Context, round int) error {
 		return nil
 	}
 	defer a.shareCore()()
-	group, ctx := errgroup.WithContext(ctx)
+	// When one stream fails, the others stop between two steps. One that was cut off
+	// within a step would lose it, and hold its lanes after the next had asked for them.
+	group, healthy := errgroup.WithContext(ctx)
 	batches := make(chan triallog.Span)
 	for _, player := range a.players {
 		group.Go(func() error {
-			actor, err := a.agent.Act(ctx, agent.Play{Snapshot: a.log.Learned.Snapshot, Lanes: player.Lanes, Explore: round <= a.Rounds})
+			actor, err := a.agent.Act(healthy, agent.Play{Snapshot: a.log.Learned.Snapshot, Lanes: player.Lanes, Explore: round <= a.Rounds})
 			if err != nil {
 				return a.slot.agent.blame(err)
 			}
 			defer actor.Close()
+			decide := agent.ActorFunc(func(_ context.Context, turn agent.Turn) (agent.Decision, error) {
+				decision, err := actor.Decide(healthy, turn)
+				return decision, a.slot.agent.blame(err)
+			})
 			for span := range batches {
-				if err := player.Play(ctx, namedActor{actor, &a.slot.agent}, round, span.First, span.Count, a.logger(span)); err != nil {
+				if err := player.Play(ctx, decide, round, span.First, span.Count, a.logger(span)); err != nil {
 					return err
 				}
 			}
@@ -170,8 +176,8 @@ func (a *attempt) play(ctx context.Context, round int) error {
 			for done := 0; done < span.Count; done += a.batch {
 				select {
 				case batches <- triallog.Span{Round: round, First: span.First + done, Count: min(a.batch, span.Count-done)}:
-				case <-ctx.Done():
-					return context.Cause(ctx)
+				case <-healthy.Done():
+					return context.Cause(healthy)
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path"
@@ -43,7 +44,12 @@ type Plan struct {
 // no file and moves nothing. resumed is the directory of a run that is to go on,
 // or nil. Close the plan when done.
 func Prepare(ctx context.Context, e *experiment.Experiment, resumed *rundir.Dir) (*Plan, error) {
-	p := &Plan{Experiment: e, models: map[string][]byte{}, slots: []*Slot{NewSlot(e.Dir)}, resumed: resumed}
+	dir := e.Dir
+	if _, err := os.Stat(dir); resumed != nil && errors.Is(err, fs.ErrNotExist) {
+		slog.Info(fmt.Sprintf("the experiment's directory %s is gone, so any command of it runs in the working directory", dir))
+		dir = ""
+	}
+	p := &Plan{Experiment: e, models: map[string][]byte{}, slots: []*Slot{NewSlot(dir)}, resumed: resumed}
 	specs, accepted := map[string]environment.Spec{}, map[[sha256.Size]byte]bool{}
 	for i := range e.Trials() {
 		if err := p.check(ctx, e.Trial(i), specs, accepted); err != nil {
@@ -180,7 +186,7 @@ func (p *Plan) Run(ctx context.Context, dir *rundir.Dir, result *rundir.Result, 
 		workers = min(workers, p.capacity)
 	}
 	for len(p.slots) < workers {
-		p.slots = append(p.slots, NewSlot(p.Experiment.Dir))
+		p.slots = append(p.slots, NewSlot(p.slots[0].dir))
 	}
 	total := 0.0
 	for _, i := range trials {

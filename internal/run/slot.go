@@ -109,7 +109,7 @@ func (s *Slot) describe(ctx context.Context, trial *experiment.Trial) (environme
 	return env.Spec(), env.Close()
 }
 
-// namedEnvironment and namedActor put their peer's name to each error.
+// namedEnvironment puts its peer's name to each error.
 type namedEnvironment struct {
 	environment.Environment
 	peer *peer
@@ -126,13 +126,3 @@ func (n namedEnvironment) Step(ctx context.Context, lanes []uint32, actions spac
 }
 
 func (n namedEnvironment) Close() error { return n.peer.blame(n.Environment.Close()) }
-
-type namedActor struct {
-	agent.Actor
-	peer *peer
-}
-
-func (n namedActor) Decide(ctx context.Context, turn agent.Turn) (agent.Decision, error) {
-	decision, err := n.Actor.Decide(ctx, turn)
-	return decision, n.peer.blame(err)
-}

@@ -70,6 +70,8 @@ func (s *Slot) Run(ctx context.Context, dir *rundir.Dir, job Job) rundir.Outcome
 	result.End(ctx, err)
 	if err == nil {
 		result.Evaluation = log.Rounds[job.Rounds].Evaluation
+	}
+	if ctx.Err() == nil { // A failed trial has no work left either.
 		t.advanceTo(job.MostSteps())
 	}
 	t.status("writing the steps")
