@@ -25,7 +25,6 @@ goes on there, with whatever the workers finished meanwhile.`,
 	local := command.Flags().Bool("local", false, "finish on this machine a run that was submitted to a cluster")
 	command.MarkFlagsMutuallyExclusive("local", "cluster")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := interruptible(command.Context())
 		dir, err := rundir.Open(args[0])
 		if err != nil {
 			return err
@@ -41,6 +40,7 @@ goes on there, with whatever the workers finished meanwhile.`,
 		if err != nil {
 			return err
 		}
+		ctx := interruptible(command.Context()) // Until here, a signal may simply end us.
 		submitted := dir.Manifest.Cluster != nil || command.Flags().Changed("cluster")
 		if dir.Manifest.Command == rundir.Solve && submitted {
 			return cli.Invalid(fmt.Errorf("%s was made by solve, which uses no cluster", dir.Path))

@@ -26,11 +26,11 @@ func runCommand() *cobra.Command {
 	}
 	out, elsewhere := outputFlags(command), submitFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := interruptible(command.Context())
 		e, manifest, err := out.load(rundir.Run, args[0])
 		if err != nil {
 			return err
 		}
+		ctx := interruptible(command.Context()) // Until here, a signal may simply end us.
 		if command.Flags().Changed("cluster") {
 			return elsewhere.run(ctx, out, e, manifest)
 		}
@@ -76,7 +76,7 @@ func (o *output) create(plan *run.Plan, manifest rundir.Manifest) (*rundir.Dir, 
 
 // complete has work fill in the trials that are not complete yet, and finishes.
 func (o *output) complete(ctx context.Context, dir *rundir.Dir, e *experiment.Experiment, work func(*rundir.Result, []int) error) error {
-	result, pending, err := dir.Pending(func(i int) json.RawMessage { return e.Trial(i).Settings })
+	result, pending, err := dir.Pending(func(i int) json.RawMessage { return e.Outline(i).Settings })
 	if err != nil {
 		return err
 	}

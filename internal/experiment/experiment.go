@@ -115,9 +115,18 @@ func (e *Experiment) Trials() int { return e.sweep.size() }
 
 // Trial returns one trial, counting from 0. The last key of a sweep varies fastest.
 func (e *Experiment) Trial(index int) *Trial {
-	trial, err := e.decode(index)
+	return checked(e.decode(index))
+}
+
+// Outline is a quicker [Experiment.Trial] that leaves out the environment and the agent.
+func (e *Experiment) Outline(index int) *Trial {
+	trial, _, err := e.outline(index)
+	return checked(trial, err)
+}
+
+func checked(trial *Trial, err error) *Trial {
 	if err != nil {
-		panic(fmt.Sprintf("experiment: trial %d passed its check and now fails: %v", index, err))
+		panic(fmt.Sprintf("experiment: a trial passed its check and now fails: %v", err))
 	}
 	return trial
 }

@@ -65,16 +65,23 @@ type Trial struct {
 	Schedule
 }
 
-func (e *Experiment) decode(index int) (*Trial, error) {
+// outline returns a trial without its environment and agent, which take far
+// longer to decode, and the section that has them.
+func (e *Experiment) outline(index int) (*Trial, settings.Section, error) {
 	root, chosen, err := e.sweep.apply(e.root, index)
 	if err != nil {
-		return nil, err
+		return nil, root, err
 	}
 	t := &Trial{Index: index, Schedule: e.defaults}
 	if t.Settings, err = objectJSON(chosen); err != nil {
-		return nil, err
+		return nil, root, err
 	}
-	if err := root.Decode(&t.Schedule, "environment", "agent", "sweep"); err != nil {
+	return t, root, root.Decode(&t.Schedule, "environment", "agent", "sweep")
+}
+
+func (e *Experiment) decode(index int) (*Trial, error) {
+	t, root, err := e.outline(index)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.Environment.decode(root.Get("environment"), e.Dir); err != nil {

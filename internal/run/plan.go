@@ -76,6 +76,9 @@ func refusal(peer *experiment.Peer, err error) error {
 }
 
 func (p *Plan) check(ctx context.Context, trial *experiment.Trial, specs map[string]environment.Spec, accepted map[[sha256.Size]byte]bool) (err error) {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	slot, envKey := p.slots[0], identify(&trial.Environment.Peer)
 	spec, known := specs[envKey]
 	if !known {
@@ -190,7 +193,7 @@ func (p *Plan) Run(ctx context.Context, dir *rundir.Dir, result *rundir.Result, 
 	}
 	total := 0.0
 	for _, i := range trials {
-		total += p.Experiment.Trial(i).MostSteps()
+		total += p.Experiment.Outline(i).MostSteps()
 	}
 	if p.Spec.Period > 0 {
 		expected := time.Duration(min(total*float64(p.Spec.Period), 1<<62))
