@@ -49,17 +49,19 @@ func TestNeedsFewSteps(t *testing.T) {
 		shapes = append(shapes, [3]int{4, 1, 500}, [3]int{10, 4, 50}, [3]int{2, 10, 100}, [3]int{1, 4, 500})
 	}
 	for _, shape := range shapes {
-		var shares []float64
-		for seed := range seeds(t, 9) {
-			out := experiment{world: demo, agent: demoMemory, rounds: shape[0], episodes: shape[1], steps: shape[2], seed: uint64(seed)}.run(t)
-			shares = append(shares, demo.exact(t, out.file).Objective/optimum)
-		}
-		slices.Sort(shares)
-		median := shares[len(shares)/2]
-		t.Logf("rounds, episodes, steps %v: median %.4f of the optimum, tenth %.4f, worst %.4f", shape, median, shares[len(shares)/10], shares[0])
-		if median < 0.98 {
-			t.Errorf("the median is below 0.98 for %v", shape)
-		}
+		t.Run(fmt.Sprintf("%d rounds of %d×%d", shape[0], shape[1], shape[2]), func(t *testing.T) {
+			var shares []float64
+			for seed := range seeds(t, 9) {
+				out := experiment{world: demo, agent: demoMemory, rounds: shape[0], episodes: shape[1], steps: shape[2], seed: uint64(seed)}.run(t)
+				shares = append(shares, demo.exact(t, out.file).Objective/optimum)
+			}
+			slices.Sort(shares)
+			median := shares[len(shares)/2]
+			t.Logf("median %.4f of the optimum, tenth %.4f, worst %.4f", median, shares[len(shares)/10], shares[0])
+			if median < 0.98 {
+				t.Error("the median is below 0.98")
+			}
+		})
 	}
 }
 

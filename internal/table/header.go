@@ -55,6 +55,9 @@ func findLayout(s *scanner, wanted []string) (*layout, error) {
 	first := header + 1
 	if header < 0 {
 		first = p.firstData(sample)
+		for first > 0 && p.isDamaged(&sample[first-1]) {
+			first--
+		}
 		if header = p.headerAbove(sample, first); header < 0 && first < len(sample) && p.isNumberedHeader(&sample[first]) {
 			header = first
 		}

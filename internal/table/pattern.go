@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // pattern is what the rows of a table look like.
@@ -110,11 +111,24 @@ func (p *pattern) isFooter(r *record) bool {
 	return words > 0 && r.width() != p.width && !isNumber(r.cell(0)) && !p.isData(r)
 }
 
+// isDamaged reports whether a record is a row with a mistyped number, which must
+// not pass for a header: its other cells are numbers, or none has a letter.
+func (p *pattern) isDamaged(r *record) bool {
+	numbers, words := p.tally(r)
+	return !r.comment && words > 0 && r.width() == p.width && !slices.ContainsFunc(p.numeric, func(column int) bool {
+		cell := r.cell(column)
+		if numbers > 0 {
+			cell = cell[strings.LastIndexByte(cell, ' ')+1:]
+		}
+		return !isNumber(cell) && (!strings.ContainsFunc(cell, unicode.IsDigit) || strings.ContainsFunc(cell, unicode.IsLetter))
+	})
+}
+
 // isNumberedHeader reports whether a first record that looks like data names the
 // columns: with a word above some numbers, or 0, 1, ... as pandas does by default.
 func (p *pattern) isNumberedHeader(r *record) bool {
 	if _, words := p.tally(r); words > 0 {
-		return r.width() == p.width
+		return r.width() == p.width && !p.isDamaged(r)
 	}
 	cells, unlike := cellsOf(r), false
 	if len(cells) > 1 && cells[0] == "" {
