@@ -27,6 +27,8 @@ type Settings struct {
 	Recursion                     Recursion
 	// MaxStates bounds a machine's recurrent states. Zero leaves it to the data.
 	MaxStates int
+	// Future becomes the model's. It has no say in any choice.
+	Future int
 }
 
 // Automatic returns the settings that leave every choice to the data.
@@ -53,7 +55,7 @@ func Fit(ctx context.Context, alphabet Alphabet, episodes []Episode, settings Se
 			return nil, err
 		}
 	}
-	lags, err := fitLags(ctx, record, episodes)
+	lags, err := fitLags(ctx, record, episodes, settings.Future)
 	open := settings.Recursion == RecursionAuto && openObservations && (openActions || alphabet.Actions == 1)
 	if err != nil || !open || record.width() > maxMachineWidth {
 		return lags, err
@@ -100,10 +102,14 @@ func count(r Record, episodes []Episode, skip int) *Counts {
 }
 
 // fitLags also counts the symbols in the gaps, for the nodes of the process.
-func fitLags(ctx context.Context, r Record, episodes []Episode) (*Model, error) {
+func fitLags(ctx context.Context, r Record, episodes []Episode, future int) (*Model, error) {
 	m, err := FromCounts(ctx, count(r, episodes, 0))
-	if nodes := r.nodes(); err == nil && nodes.Size() > r.Size() {
+	if err != nil {
+		return nil, err
+	}
+	m.Future = future
+	if nodes := m.nodes(); nodes.Size() > r.Size() {
 		m.visits = count(nodes, episodes, r.WarmUp()).Frequencies()
 	}
-	return m, err
+	return m, nil
 }

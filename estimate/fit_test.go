@@ -122,7 +122,7 @@ func TestRareHistoriesAreNotLumpedTogether(t *testing.T) {
 	}
 	symbols := cut(values, []float64{-0.7, 0, 0.7})
 	record := Record{Alphabet: Alphabet{4, 1}, ObservationLags: []int{18, 19, 37, 38, 55, 56, 62}}
-	m, err := fitLags(t.Context(), record, []Episode{{Observations: symbols[:5000]}})
+	m, err := fitLags(t.Context(), record, []Episode{{Observations: symbols[:5000]}}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -274,7 +274,7 @@ func TestAnyDataGiveAUsableModel(t *testing.T) {
 		data, _ := world.record(r, 1, 15+r.IntN(30))
 		more, _ := world.record(r, r.IntN(20), r.IntN(12))
 		data = append(append(more, Episode{}), data...)
-		settings := Settings{r.IntN(4) - 1, r.IntN(3) - 1, Recursion(r.IntN(3)), r.IntN(4)}
+		settings := Settings{r.IntN(4) - 1, r.IntN(3) - 1, Recursion(r.IntN(3)), r.IntN(4), seed % 3}
 		if seed%4 == 0 {
 			settings = Automatic()
 		}

@@ -33,6 +33,9 @@ type Model struct {
 	// belongs to the state that predicts best in its place.
 	States int
 	State  []int
+	// Future is the number of steps ahead that [Model.Process] must predict rightly
+	// even where it shortens a delay. Zero means 1.
+	Future int
 
 	// weight[v*Actions+a] is the number of steps that a row of Table is worth.
 	weight []float64

@@ -17,7 +17,7 @@ func TestProcessFollowsTheRecord(t *testing.T) {
 			continue
 		}
 		e := noise(r, record.Alphabet, 1, 100)[0]
-		m, err := fitLags(t.Context(), record, []Episode{e})
+		m, err := fitLags(t.Context(), record, []Episode{e}, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

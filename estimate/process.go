@@ -21,7 +21,7 @@ const (
 // [Model.ExactLoop]): an action still comes back to the agent, but too soon.
 func (m *Model) Process() *theory.Process {
 	alphabet := m.Record.Alphabet
-	nodes := m.Record.nodes()
+	nodes := m.nodes()
 	p := &theory.Process{Actions: alphabet.Actions, Symbols: alphabet.Observations, Record: nodes.project(m.Record)}
 	next := m.successor(nodes)
 	edges := make([]theory.Edge, 0, len(p.Record)*nodes.width())
@@ -41,7 +41,7 @@ func (m *Model) Process() *theory.Process {
 }
 
 // ExactLoop reports whether [Model.Process] keeps every delay at its true length.
-func (m *Model) ExactLoop() bool { return m.Record.nodes().gapless() }
+func (m *Model) ExactLoop() bool { return m.nodes().gapless() }
 
 func (r Record) gapless() bool {
 	observations, actions := r.Span()
@@ -88,19 +88,20 @@ func (m *Model) successor(nodes Record) func(node, a, x int) int {
 	}
 }
 
-// nodes returns the record whose values are the nodes of the process.
-func (r Record) nodes() Record {
-	if filled := r.filled(maxExactEdges); filled.gapless() {
+// nodes returns the record whose values are the nodes of the process. Even if it
+// shortens the gaps, it holds what will enter the record within the future.
+func (m *Model) nodes() Record {
+	if filled := m.Record.filled(maxExactEdges, MaxLag); filled.gapless() {
 		return filled
 	}
-	return r.filled(maxShortenedEdges)
+	return m.Record.filled(maxExactEdges, m.Future-1).filled(maxShortenedEdges, MaxLag)
 }
 
-// filled returns the record with as many of its gaps filled as fit in so many
-// edges, starting with the symbols that are about to enter it.
-func (r Record) filled(edges int) Record {
+// filled returns the record with up to depth symbols of each gap filled, as far
+// as they fit in so many edges, starting with those that are about to enter it.
+func (r Record) filled(edges, depth int) Record {
 	r.ObservationLags, r.ActionLags = slices.Clone(r.ObservationLags), slices.Clone(r.ActionLags)
-	for grown := true; grown; {
+	for grown := true; grown && depth > 0; depth-- {
 		grown = false
 		for _, kind := range []struct {
 			lags  *[]int

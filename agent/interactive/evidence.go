@@ -26,6 +26,8 @@ type evidence struct {
 	counts  *estimate.Counts // By the agent's record.
 	// byData says that the states are those that the data tell apart.
 	byData bool
+	// spared, once set, is the number of states that a longer future supports.
+	spared int
 	// passedOver is the record's machine as a model, if a coarser one was preferred.
 	passedOver *theory.Result
 }

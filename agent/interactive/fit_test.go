@@ -3,6 +3,7 @@ package interactive_test
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -114,6 +115,22 @@ func TestFitKeepsStatesThatPredictAlike(t *testing.T) {
 	near(t, "the Markov baseline", evaluation.Baselines[agent.MarkovBaseline], 1, 0.005)
 }
 
+// The gap is too long to plan through, and must not be shortened within the future.
+func TestLongFutureAfterADeadTime(t *testing.T) {
+	late := toy{
+		observation: space.Channel{Name: "x", Levels: upTo(8)},
+		action:      space.Channel{Name: "u", Levels: upTo(2)},
+		reset:       zeros(21),
+		step: func(s []float64, u float64, _ *rand.Rand) ([]float64, bool) {
+			copy(s[1:], s[2:])
+			s[0], s[20] = math.Mod(s[0]+1+s[1], 8), u
+			return s[:1], false
+		},
+	}.world()
+	_, evaluation := record(t, late, 3000).mustFit(t, "{lambda: 0, states: 16, future: 3, policy: random}")
+	near(t, "the log loss", evaluation.LogLoss, 2, 0.2) // Two of the actions are not in the record.
+}
+
 func numbers(values ...float64) recording {
 	return recording{
 		observations: space.Space{{Name: "x"}},
@@ -161,6 +178,7 @@ func TestFitRefuses(t *testing.T) {
 	}{
 		{slices.Repeat([]float64{7}, 100), "{}", "constant"},
 		{slices.Repeat([]float64{1, 2}, 50), "{edges: [5]}", "one bin"},
+		{slices.Repeat([]float64{1, 2}, 50), "{past_observations: 17, bins: 2}", "windows of 131072 histories"},
 		{[]float64{1, 2, 1, 3, 1}, "{}", "too few rows"},
 		{slices.Repeat([]float64{math.NaN()}, 100), "{}", "too few rows"},
 	} {

@@ -95,9 +95,12 @@ func (s *study) read(ctx context.Context, lang *language, stream space.Stream) (
 		}
 	}
 	if s.estimate == nil {
-		s.estimate, err = estimate.FromCounts(ctx, s.tally.counts())
+		if s.estimate, err = estimate.FromCounts(ctx, s.tally.counts()); err != nil {
+			return err
+		}
+		s.estimate.Future = s.config.Future
 	}
-	return err
+	return nil
 }
 
 func (s *study) add(ctx context.Context, h histories) error {

@@ -40,6 +40,10 @@ func (s *study) chooseRecord(ctx context.Context) error {
 	return nil
 }
 
+// A recording is refused if its windows would give a large model of which it can
+// fill next to nothing.
+const modestHistories, historiesPerStep = 1 << 16, 16
+
 // findRecord either leaves an estimate, or returns the record to be counted.
 //
 // An inherited record is kept for as long as it rests on more data. A search is
@@ -52,6 +56,9 @@ func (s *study) findRecord(ctx context.Context) (estimate.Record, error) {
 	switch prior, earlier := s.previous.Prior, s.previous.Choice; {
 	case err != nil:
 		return given, err
+	case s.lesson.Recorded && given.Size() > max(modestHistories, historiesPerStep*s.sampled):
+		return given, fmt.Errorf("%w: %d steps for windows of %d histories; shorten agent.past_observations or agent.past_actions, or leave them on auto",
+			estimate.ErrTooLittle, s.sampled, given.Size())
 	case s.lesson.Recorded:
 		return given, s.fitRecording(ctx, wanted)
 	case prior != nil && s.config.admits(prior.Record) && prior.counts().Steps() > int64(s.sampled):
@@ -129,6 +136,7 @@ const maxLengthenedCells = 1 << 14
 // the future, and the extra symbols are hidden from the agent.
 func (c *Config) memory(sizes estimate.Alphabet) estimate.Settings {
 	wanted := estimate.Automatic()
+	wanted.Future = c.Future
 	switch {
 	case c.Recursive.Value:
 		wanted.Recursion = estimate.RecursionOn

@@ -46,6 +46,10 @@ func (e *evidence) solve(ctx context.Context, p *theory.Process, s theory.Settin
 	switch {
 	case e.shown.Machine != nil:
 		search = e.solveMachine
+	case e.spared > 0:
+		if s.States = min(s.States, e.spared); s.Warm != nil && len(s.Warm.Model) > 0 && len(s.Warm.Model[0]) > s.States {
+			s.Warm = &theory.Agent{Policy: s.Warm.Policy}
+		}
 	case e.byData && s.Future > 1:
 		search = e.solveSparingly
 	}
@@ -114,9 +118,9 @@ func (e *evidence) solveMachine(ctx context.Context, p *theory.Process, s theory
 // estimate does not say how many states the data support.
 func (e *evidence) solveSparingly(ctx context.Context, p *theory.Process, s theory.Settings) (*theory.Result, error) {
 	most := s.States
-	// Overlapping futures are worth fewer than their number.
-	samples := max(float64(e.header.Data.Steps)/float64(s.Future), 2)
-	price := float64(p.Actions) * (countFutures(p.Symbols, s.Future) - 1) * math.Log2(samples) / (2 * samples)
+	// A state's futures follow from the one-step estimate, so they are far less free than their number.
+	steps := max(float64(e.header.Data.Steps), 2)
+	price := float64(s.Future*(p.Symbols-1)) * math.Log2(steps) / (2 * steps)
 	s.Effort, s.Warm = min(s.Effort, recordingEffort.small), nil
 	full, err := solveToRest(ctx, p, s)
 	if err != nil {
@@ -133,5 +137,6 @@ func (e *evidence) solveSparingly(ctx context.Context, p *theory.Process, s theo
 			best = result
 		}
 	}
+	e.spared = max(best.States, 1)
 	return best, nil
 }

@@ -33,7 +33,7 @@ func (e *evidence) steer(ctx context.Context, s theory.Settings) (model.Solution
 	few := length > patience && len(e.tally.Ends) == 0 && s.Policy == theory.Optimal && s.Mu > 0
 	if nodes := len(p.Start); nodes > fewNodes && nodes <= 1<<13 && e.header.Data.Steps < int64(stepsPerPair*len(p.Edges)) {
 		e.truncation = 1 / min(length, longestSparsePlan)
-		p, patience = e.loop(e.estimate), min(patience, 0.25/e.truncation)
+		p, patience = e.loop(e.estimate), min(patience, 0.5/e.truncation)
 	}
 	solution, err := e.solve(ctx, p, s)
 	if err == nil && few {

@@ -13,7 +13,9 @@ import (
 // writeEvaluation gives the held-out figures. The file is nil if there is no model.
 func writeEvaluation(out *strings.Builder, e *agent.Evaluation, file *model.File) {
 	steps := model.Count(e.Steps, "step")
-	if file != nil && file.Source == model.Fitted {
+	// A model file that is only played has no baselines, and may meet another world or policy.
+	made := file != nil && len(e.Baselines) > 0
+	if made && file.Source == model.Fitted {
 		fmt.Fprintf(out, "Held out: a model made from the earlier rows alone, scored on the last %s\n", steps)
 	} else {
 		fmt.Fprintf(out, "Held out, on %s that the model never saw\n", steps)
@@ -28,7 +30,7 @@ func writeEvaluation(out *strings.Builder, e *agent.Evaluation, file *model.File
 		fmt.Fprintf(out, " (%s; lower is better)", strings.Join(baselines, ", "))
 	}
 	out.WriteString("\n")
-	if file != nil {
+	if made {
 		for _, caution := range cautions(e, file) {
 			fmt.Fprintln(out, caution)
 		}
