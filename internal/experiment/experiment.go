@@ -152,12 +152,15 @@ func (e *Experiment) YAML() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A section whose kind is swept has no one set of defaults.
+	// A section whose kind or daemon is swept has no one set of defaults.
 	for _, name := range []string{"environment", "agent"} {
-		if written := e.root.Get(name); e.sweep.touches(name, "kind") && written.Given() {
-			if filled, err = filled.With([]string{name}, written); err != nil {
-				return nil, err
-			}
+		if !e.sweep.touches(name, "kind") && !e.sweep.touches(name, "command") && !e.sweep.touches(name, "address") {
+			continue
+		}
+		if written := e.root.Get(name); !written.Given() {
+			filled = filled.Without(name)
+		} else if filled, err = filled.With([]string{name}, written); err != nil {
+			return nil, err
 		}
 	}
 	if len(e.sweep) > 0 {
