@@ -131,13 +131,6 @@ func TestOnlyTheHeldOutPartVaries(t *testing.T) {
 	}
 }
 
-func TestCommandLineStaysText(t *testing.T) {
-	got := commandLine([]string{"fit", "my data.csv", "--set", "agent.edges=[3]", "it's\n$(x)", ""})
-	if want := `fit 'my data.csv' --set 'agent.edges=[3]' '"it'\''s\n$(x)"' ''`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
 // The files are those of transCSSR, R's MASS and DaISy, with their known answers.
 func TestOutsideData(t *testing.T) {
 	dir := os.Getenv("PERTURB_TEST_DATA")

@@ -3,10 +3,8 @@ package fit
 import (
 	"bytes"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
+	"github.com/perturb/perturb/internal/cli"
 	"github.com/perturb/perturb/internal/experiment"
 	"github.com/perturb/perturb/internal/rundir"
 	"github.com/perturb/perturb/internal/steps"
@@ -25,29 +23,11 @@ func (r *Result) Files(s *Settings, arguments []string) (map[string][]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	heading := "# orchestrator " + commandLine(arguments) + "\n"
+	heading := "# orchestrator " + cli.CommandLine(arguments...) + "\n"
 	rows := &steps.Rows{Pieces: r.excerpt.Pieces, Columns: slices.Concat(r.excerpt.Actions, r.excerpt.Observations, [][]byte{nil, nil, nil})}
 	var excerpt bytes.Buffer
 	err = steps.WriteParquet(&excerpt, steps.SchemaOf(r.Spec), 0, func(yield func(*steps.Rows, error) bool) { yield(rows, nil) })
 	return map[string][]byte{rundir.ExperimentFile: append([]byte(heading), text...), rundir.TrialPath(0, excerptFile): excerpt.Bytes()}, err
-}
-
-func needsQuotes(c rune) bool {
-	return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("_./=:,+-", c)
-}
-
-// commandLine returns arguments as a POSIX shell would take them, on one line.
-func commandLine(arguments []string) string {
-	words := make([]string, len(arguments))
-	for i, word := range arguments {
-		if strings.ContainsFunc(word, func(c rune) bool { return !strconv.IsPrint(c) }) {
-			word = strconv.Quote(word)
-		}
-		if words[i] = strings.ToValidUTF8(word, "\uFFFD"); word == "" || strings.ContainsFunc(word, needsQuotes) {
-			words[i] = "'" + strings.ReplaceAll(words[i], "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }
 
 // Save stores the result as a directory's one trial.
