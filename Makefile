@@ -18,7 +18,7 @@ test: build .venv/installed
 
 # The second half runs the commands themselves under the detector. A daemon that
 # found a race would just be restarted, so the reports go to files.
-race:
+race: .venv/installed
 	go test -race -short -count=1 -timeout=40m $$(go list ./... | grep -v /e2e)
 	rm -rf bin/race && go build -race -o bin/race/ ./cmd/...
 	GORACE="log_path=$(CURDIR)/bin/race/report atexit_sleep_ms=0" PERTURB_TEST_BIN=$(CURDIR)/bin/race \
