@@ -101,7 +101,7 @@ func Start(ctx context.Context, program Program) (*Child, error) {
 		}
 		err = transport.Errorf(transport.ErrProtocol, "announced %q, want %q", line, transport.ReadyPrefix+"ADDRESS")
 	case <-c.exited:
-		return nil, transport.Errorf(transport.ErrLost, "ended before it was ready: %w", c.Exit())
+		return nil, transport.Errorf(transport.ErrLost, "ended before it was ready: %w", c.exit())
 	case <-time.After(timeout):
 		err = transport.Errorf(transport.ErrLost, "did not print %q within %v", transport.ReadyPrefix+"ADDRESS", timeout)
 	case <-ctx.Done():
@@ -122,11 +122,8 @@ func (c *Child) log(name, line string) {
 // Pid returns the identifier of the child's process.
 func (c *Child) Pid() int { return c.command.Process.Pid }
 
-// Exited is closed once the child has ended.
-func (c *Child) Exited() <-chan struct{} { return c.exited }
-
-// Exit says how a child ended, and what it said last. Call it after Exited.
-func (c *Child) Exit() error {
+// exit says how a child that has ended did so, and what it said last.
+func (c *Child) exit() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.lastLines) == 0 {
@@ -148,7 +145,7 @@ func (c *Child) Stop(grace time.Duration) error {
 			if c.command.ProcessState.Success() {
 				return nil
 			}
-			return c.Exit()
+			return c.exit()
 		case <-nudge.C:
 			wakeGroup(c.command.Process)
 		case <-deadline:
