@@ -74,9 +74,14 @@ func CheckFree(path string) error {
 		return cli.Invalid(fmt.Errorf("--out: %w", err))
 	}
 	for _, entry := range entries {
-		if entry.Name() != lockFile {
-			return cli.Invalid(fmt.Errorf("--out: %s already holds %s; give a new or empty directory, or go on with `orchestrator resume %[1]s`", path, entry.Name()))
+		if entry.Name() == lockFile {
+			continue
 		}
+		remedy := "give a new or empty directory"
+		if _, err := Open(path); err == nil {
+			remedy += ", or go on with: orchestrator resume " + cli.CommandLine(path)
+		}
+		return cli.Invalid(fmt.Errorf("--out: %s already holds %s; %s", path, entry.Name(), remedy))
 	}
 	return nil
 }
@@ -89,10 +94,10 @@ func Create(path string, manifest Manifest, files map[string][]byte) (_ *Dir, er
 	if path == "" {
 		path, err = makeNew(manifest)
 	} else if err = CheckFree(path); err == nil {
-		err = cli.Invalid(os.MkdirAll(path, 0o777))
+		err = os.MkdirAll(path, 0o777)
 	}
 	if err != nil {
-		return nil, err
+		return nil, cli.Invalid(err)
 	}
 	d := &Dir{Path: path, Manifest: manifest}
 	if err := d.takeLock(); err != nil {
@@ -183,7 +188,7 @@ func (d *Dir) Lock() error {
 func (d *Dir) takeLock() error {
 	lock := flock.New(d.Join(lockFile))
 	if ours, err := lock.TryLock(); err != nil {
-		return fmt.Errorf("locking %s: %w", d.Path, err)
+		return cli.Invalid(fmt.Errorf("%s cannot be written: %w", d.Path, err))
 	} else if !ours {
 		return cli.Invalid(fmt.Errorf("%s is in use by another process", d.Path))
 	}

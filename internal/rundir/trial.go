@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -111,9 +112,11 @@ func TrialOf(log *triallog.Log) Trial {
 
 // Save stores what came of a trial, and adds its model's figures to t. Any of
 // learned and parts may be empty. trial.json is written last, and only then is
-// the journal of a complete trial removed.
+// the journal of a complete trial removed. A model that is refused fails the
+// trial, and the rest is stored all the same.
 func (d *Dir) Save(index int, t *Trial, learned agent.Learned, parts []steps.Stream) error {
 	files := map[string]func(io.Writer) error{}
+	var refused error
 	if len(learned.Snapshot) > 0 {
 		files[TrialPath(index, SnapshotFile)] = Bytes(learned.Snapshot)
 	}
@@ -123,7 +126,8 @@ func (d *Dir) Save(index int, t *Trial, learned agent.Learned, parts []steps.Str
 			t.Describe(file)
 			files[TrialPath(index, GraphFile)] = Bytes(file.Graphviz())
 		} else if !errors.Is(err, model.ErrNotModel) {
-			return fmt.Errorf("the agent's model is refused: %w", err)
+			refused = fmt.Errorf("the agent's model is refused: %w", err)
+			t.Status, t.Error = Failed, cmp.Or(t.Error, refused.Error())
 		}
 	}
 	for part, stream := range parts {
@@ -139,7 +143,7 @@ func (d *Dir) Save(index int, t *Trial, learned agent.Learned, parts []steps.Str
 	}
 	t.Parts = len(parts)
 	if err := d.WriteJSON(TrialPath(index, TrialFile), t); err != nil || t.Status != Complete {
-		return err
+		return cmp.Or(err, refused)
 	}
 	return removeIfThere(d.journalPath(index))
 }
