@@ -71,6 +71,33 @@ type Rows struct {
 // Each is valid only until the next is asked for.
 type Stream = iter.Seq2[*Rows, error]
 
+// Head returns the first whole episodes of a stream, just enough for n rows.
+func (s *Schema) Head(stream Stream, n int) Stream {
+	return func(yield func(*Rows, error) bool) {
+		left := n
+		for rows, err := range stream {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i, piece := range rows.Pieces {
+				if left -= piece.Rows; left > 0 || piece.Ending == space.Ongoing {
+					continue
+				}
+				last := &Rows{Pieces: rows.Pieces[:i+1]}
+				for k, width := range s.Widths() {
+					last.Columns = append(last.Columns, rows.Columns[k][:min(last.Len()*width, len(rows.Columns[k]))])
+				}
+				yield(last, nil)
+				return
+			}
+			if !yield(rows, nil) {
+				return
+			}
+		}
+	}
+}
+
 // Len returns the number of rows.
 func (r *Rows) Len() int { return (&space.Episodes{Pieces: r.Pieces}).Rows() }
 
