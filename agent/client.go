@@ -49,6 +49,8 @@ func (c *client) Act(ctx context.Context, play Play) (Actor, error) {
 	if err := c.setup.checkLanes(play.Lanes); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, c.learnTimeout, transport.Overdue(c.learnTimeout))
+	defer cancel()
 	link, err := transport.Call[*perturbv1.ActRequest, *perturbv1.ActResponse](ctx, c.conn, perturbv1.AgentService_Act_FullMethodName)
 	if err != nil {
 		return nil, err

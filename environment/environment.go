@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/perturb/perturb/space"
+	"github.com/perturb/perturb/transport"
 )
 
 // Environment runs many episodes at once, one in each lane.
@@ -48,7 +49,7 @@ type Request struct {
 // Defaults for what a [Spec] leaves at zero.
 const (
 	DefaultStepTimeout = time.Minute
-	DefaultStopTimeout = 5 * time.Second
+	DefaultStopTimeout = transport.DefaultStopTimeout
 )
 
 // Spec describes an environment.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -56,6 +57,11 @@ func (s *server) hold(ctx context.Context, link *serverLink) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	// Only a simulation that hangs may be left behind. Anything else may be real,
+	// and is better late at its safe state than never.
+	if transport.AllowStop(ctx, env.spec.StopTimeout); !env.spec.Reproducible {
+		transport.AllowStop(ctx, math.MaxInt64)
 	}
 	defer func() {
 		if closeErr := env.Close(); closeErr != nil {

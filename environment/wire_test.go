@@ -200,6 +200,30 @@ func TestAStoppingDaemonClosesItsEnvironmentsFirst(t *testing.T) {
 	wantError(t, err, transport.ErrLost, "")
 }
 
+func TestAStoppingDaemonLeavesAHungSimulationBehind(t *testing.T) {
+	t.Parallel()
+	entered, released := make(chan struct{}), make(chan struct{})
+	env := script(func(context.Context) (environment.Outcome, error) {
+		close(entered)
+		<-released
+		return environment.Outcome{}, io.EOF
+	})
+	env.spec.Reproducible = true
+	server := must(transport.Listen(transport.ListenOptions{Address: "127.0.0.1:0"}, environment.Service(env.open)))
+	ctx, stop := context.WithCancel(t.Context())
+	served := make(chan error)
+	go func() { served <- server.Serve(ctx) }()
+	go func() {
+		<-entered
+		stop()
+	}()
+	_, err := started(t, dial(t, server.Address(), transport.DialOptions{})).Step(t.Context(), lane, space.Batch{{0}})
+	wantError(t, err, transport.ErrLost, "")
+	wantError(t, <-served, nil, "did not end within 5s")
+	close(released)
+	<-env.closed
+}
+
 func TestLargeObservationsPassUpToTheLimit(t *testing.T) {
 	image := bytes.Repeat([]byte{1, 2, 3, 4, 5}, 1<<20)
 	env := script(func(context.Context) (environment.Outcome, error) {

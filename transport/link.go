@@ -197,6 +197,8 @@ func (l *Link[Out, In]) Send(ctx context.Context, message Out) error {
 			outgoing = nil
 		case <-l.written:
 			return nil
+		case <-l.deadline.C:
+			return l.Fail(Overdue(l.timeout))
 		case <-ctx.Done():
 			return l.Fail(context.Cause(ctx))
 		case <-l.ctx.Done():
@@ -222,14 +224,14 @@ func (l *Link[Out, In]) Receive(ctx context.Context) (none In, _ error) {
 	}
 }
 
-// Exchange sends a request, and waits for the reply for at most timeout.
+// Exchange sends a request and waits for the reply, for at most timeout in all.
 func (l *Link[Out, In]) Exchange(ctx context.Context, request Out, timeout time.Duration) (none In, _ error) {
-	if err := l.Send(ctx, request); err != nil {
-		return none, err
-	}
 	l.timeout = timeout
 	l.deadline.Reset(timeout)
 	defer l.deadline.Stop()
+	if err := l.Send(ctx, request); err != nil {
+		return none, err
+	}
 	return l.Receive(ctx)
 }
 

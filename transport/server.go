@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -40,9 +41,10 @@ type Server struct {
 	stopping context.Context
 	stop     context.CancelFunc
 
-	mu     sync.Mutex
-	active int // Calls in progress.
-	idle   *sync.Cond
+	mu       sync.Mutex
+	active   int           // Calls in progress.
+	patience time.Duration // How long a stop waits for them.
+	calls    sync.WaitGroup
 }
 
 // Listen binds the address. Call [Server.Serve] next.
@@ -51,7 +53,7 @@ func Listen(options ListenOptions, services ...Service) (*Server, error) {
 	if err != nil {
 		return nil, Errorf(ErrInvalid, "cannot listen on %q: %w", options.Address, err)
 	}
-	s := &Server{token: bearer(options.Token)}
+	s := &Server{token: bearer(options.Token), patience: DefaultStopTimeout}
 	serverOptions := []grpc.ServerOption{
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connectionWindow),
@@ -74,7 +76,6 @@ func Listen(options ListenOptions, services ...Service) (*Server, error) {
 		return nil, err
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
-	s.idle = sync.NewCond(&s.mu)
 	s.grpc = grpc.NewServer(serverOptions...)
 	for _, register := range services {
 		register(s.grpc)
@@ -92,7 +93,8 @@ func Listen(options ListenOptions, services ...Service) (*Server, error) {
 func (s *Server) Address() string { return s.listener.Addr().String() }
 
 // Serve answers calls until ctx ends. It then tells each call to stop, and
-// returns once all of them have cleaned up.
+// returns once all of them have cleaned up, or with an error once they have had
+// their time to; see [AllowStop].
 func (s *Server) Serve(ctx context.Context) error {
 	failed := make(chan error, 1)
 	go func() { failed <- s.grpc.Serve(socketListener{s.listener}) }()
@@ -101,16 +103,39 @@ func (s *Server) Serve(ctx context.Context) error {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	s.stop()
 	s.mu.Lock()
-	for s.active > 0 {
-		s.idle.Wait()
-	}
+	s.stop()
+	patience := s.patience
 	s.mu.Unlock()
+	idle := make(chan struct{})
+	go func() {
+		s.calls.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(patience):
+		s.grpc.Stop()
+		return errors.Join(err, fmt.Errorf("a call did not end within %v of being told to stop", patience))
+	}
 	// Clients get a moment to read their last status; a frozen one never would.
 	defer time.AfterFunc(time.Second, s.grpc.Stop).Stop()
 	s.grpc.GracefulStop()
 	return err
+}
+
+// DefaultStopTimeout is how long a call may take to clean up, unless it asks for more.
+const DefaultStopTimeout = 5 * time.Second
+
+type serverKey struct{}
+
+// AllowStop makes the server of a call wait at least this long when it stops.
+func AllowStop(ctx context.Context, timeout time.Duration) {
+	if s, ok := ctx.Value(serverKey{}).(*Server); ok {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.patience = max(s.patience, timeout)
+	}
 }
 
 // admit runs one call behind the token and the limit on streams.
@@ -127,7 +152,7 @@ func (s *Server) admit(ctx context.Context, awaited bool, call func(context.Cont
 		}
 		defer s.leave()
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, serverKey{}, s))
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopping, func() { cancel(ErrStopping) })()
 	defer func() {
@@ -149,6 +174,7 @@ func (s *Server) enter() error {
 		return Errorf(ErrExhausted, "the daemon already serves its limit of %d streams", MaxStreams)
 	}
 	s.active++
+	s.calls.Add(1)
 	return nil
 }
 
@@ -156,7 +182,7 @@ func (s *Server) leave() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.active--
-	s.idle.Broadcast()
+	s.calls.Done()
 }
 
 func (s *Server) interceptUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {

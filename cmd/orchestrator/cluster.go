@@ -90,7 +90,7 @@ func (s *submission) run(ctx context.Context, out *output, e *experiment.Experim
 func (s *submission) resume(ctx context.Context, e *experiment.Experiment, dir *rundir.Dir, result *rundir.Result, trials []int) error {
 	submitter, err := s.connect(ctx, e)
 	if err != nil {
-		return fmt.Errorf("%w\nTo finish on this machine instead: orchestrator resume --local %s", err, dir.Path)
+		return fmt.Errorf("%w\nTo finish on this machine instead: orchestrator resume --local %s", err, cli.CommandLine(dir.Path))
 	}
 	defer submitter.Broker.Close()
 	dir.Manifest.Cluster = &submitter.Broker.Place

@@ -85,7 +85,7 @@ func (s *Submitter) Run(ctx context.Context, dir *rundir.Dir, result *rundir.Res
 			err = removeQueue(context.WithoutCancel(ctx), s.Broker, id)
 		}
 		if err != nil {
-			return fmt.Errorf("%w\nThe broker keeps the run, and the workers go on with it. To fetch or stop it: orchestrator resume %s", err, dir.Path)
+			return fmt.Errorf("%w\nThe broker keeps the run, and the workers go on with it. To fetch or stop it: orchestrator resume %s", err, cli.CommandLine(dir.Path))
 		}
 		if err := Abandon(dir); err != nil || !gone {
 			return err
