@@ -20,7 +20,10 @@ func TestHeadEndsWithAWholeEpisode(t *testing.T) {
 	for n, want := range map[int]int{1: 2, 2: 2, 3: 5, 4: 5, 5: 5, 6: 7, 100: 7} {
 		var values []byte
 		counted := 0
-		for rows := range schema.Head(stream, n) {
+		for rows, err := range schema.Head(stream, n) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			values, counted = append(values, rows.Columns[0]...), counted+rows.Len()
 		}
 		if counted != want || !slices.Equal(values, []byte{0, 1, 2, 3, 4, 5, 6}[:want]) {
