@@ -18,13 +18,11 @@ type Daemon struct {
 }
 
 // ReachEnvironment starts or finds a trial's environment. A command runs in dir.
-func ReachEnvironment(ctx context.Context, trial *experiment.Trial, dir string) (_ *Daemon, err error) {
+func ReachEnvironment(ctx context.Context, trial *experiment.Trial, dir string) (*Daemon, error) {
 	s := NewSlot(dir)
-	how := s.launch(trial)
-	if trial.Environment.Instrument != nil {
-		if how.instrumentFile, err = trial.Environment.InstrumentFile(); err != nil {
-			return nil, err
-		}
+	how, err := s.launchEnvironment(trial)
+	if err != nil {
+		return nil, err
 	}
 	return s.env.reach(ctx, &trial.Environment.Peer, how)
 }

@@ -52,13 +52,18 @@ func (s *Slot) launch(trial *experiment.Trial) launch {
 	return how
 }
 
+// launchEnvironment is launch with the instrument's file, if the trial has one.
+func (s *Slot) launchEnvironment(trial *experiment.Trial) (how launch, err error) {
+	if how = s.launch(trial); trial.Environment.Instrument != nil {
+		how.instrumentFile, err = trial.Environment.InstrumentFile()
+	}
+	return how, err
+}
+
 func (s *Slot) connect(ctx context.Context, trial *experiment.Trial) error {
-	ofEnvironment := s.launch(trial)
-	if trial.Environment.Instrument != nil {
-		var err error
-		if ofEnvironment.instrumentFile, err = trial.Environment.InstrumentFile(); err != nil {
-			return err
-		}
+	ofEnvironment, err := s.launchEnvironment(trial)
+	if err != nil {
+		return err
 	}
 	var group errgroup.Group
 	group.Go(func() error { return s.env.connect(ctx, &trial.Environment.Peer, ofEnvironment) })
