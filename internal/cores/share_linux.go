@@ -22,8 +22,8 @@ const (
 // called. It changes nothing but the speed, so it ignores a kernel that refuses.
 // Start no process meanwhile: it would stay on that core.
 func Share(children ...int) (release func()) {
-	var allowed unix.CPUSet
-	if unix.SchedGetaffinity(0, &allowed) != nil || allowed.Count() == 1 {
+	allowed, several := ownCores()
+	if !several {
 		return func() {}
 	}
 	pids := append([]int{os.Getpid()}, children...)
@@ -88,6 +88,12 @@ func recount() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.SetDefaultGOMAXPROCS()
 	}
+}
+
+// ownCores returns the cores that we may use, and whether several are known.
+func ownCores() (set unix.CPUSet, several bool) {
+	err := unix.SchedGetaffinity(0, &set)
+	return set, err == nil && set.Count() > 1
 }
 
 func currentCore() (set unix.CPUSet) {

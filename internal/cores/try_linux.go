@@ -22,8 +22,8 @@ const (
 // program that counts its cores at its first step finds them all. A program that
 // has chosen its own cores is left alone, and none is sent a signal.
 func Try(turns func() int64, ours, users []int) (release func()) {
-	var allowed unix.CPUSet
-	if unix.SchedGetaffinity(0, &allowed) != nil || allowed.Count() == 1 {
+	allowed, several := ownCores()
+	if !several {
 		return func() {}
 	}
 	threads := threadsOf(func() []int { return append(append(family(users), ours...), os.Getpid()) })
