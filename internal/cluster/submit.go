@@ -68,7 +68,7 @@ func (s *Submitter) follow(ctx context.Context, q *queue, dir *rundir.Dir, resul
 	total := 0.0
 	for _, i := range trials {
 		sub.trials[i], sub.awaited[i] = &trialState{lastBeat: time.Now()}, true
-		total += s.Experiment.Trial(i).MostSteps()
+		total += s.Experiment.Outline(i).MostSteps()
 	}
 	sub.display = progress.Start(total, "submitting")
 	defer sub.display.Close()

@@ -93,7 +93,7 @@ func (r *report) loadUnfinished(index int) (rundir.Trial, error) {
 	}
 	defer view.Close()
 	if r.experiment != nil {
-		view.Settings = r.experiment.Trial(index).Settings
+		view.Settings = r.experiment.Outline(index).Settings
 	}
 	return view.Trial, nil
 }
