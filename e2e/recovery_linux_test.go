@@ -34,6 +34,13 @@ func underWay(t *testing.T, pairs ...string) (*process, string) {
 	return run, path
 }
 
+// outOfRoom runs a file until it fails on a limit to the size of its files.
+func outOfRoom(t *testing.T, file, dir string, pairs ...string) *process {
+	t.Helper()
+	limited := []string{"-c", `ulimit -f 40 && exec "$@"`, "sh", filepath.Join(binaries, "orchestrator"), "run", file, "--no-report", "--out", dir}
+	return start(t, "/bin/sh", append(limited, overrides(pairs...)...)...).expect(1)
+}
+
 func viewOf(path string) rundir.Trial {
 	if dir, err := rundir.Open(path); err == nil {
 		if view, err := dir.View(0); err == nil {
@@ -140,16 +147,14 @@ func TestResumeAfterEachKindOfStop(t *testing.T) {
 	})
 	t.Run("a full disk", func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "out")
-		limited := []string{"-c", `ulimit -f 40 && exec "$@"`, "sh", filepath.Join(binaries, "orchestrator"), "run", example("spin.yaml"), "--no-report", "--out", dir}
-		wantWords(t, start(t, "/bin/sh", append(limited, overrides(lengthy...)...)...).expect(1).stderr, "file too large")
+		wantWords(t, outOfRoom(t, example("spin.yaml"), dir, lengthy...).stderr, "file too large")
 		resume(t, dir)
 	})
 	t.Run("a project that was moved", func(t *testing.T) {
 		file := writeFile(t, "spin.yaml", string(readFile(t, example("spin.yaml"))))
 		dir := filepath.Join(filepath.Dir(file), "first night")
 		command := "environment.command=[" + filepath.Join(binaries, "envd") + "]"
-		limited := []string{"-c", `ulimit -f 40 && exec "$@"`, "sh", filepath.Join(binaries, "orchestrator"), "run", file, "--no-report", "--out", dir}
-		wantWords(t, start(t, "/bin/sh", append(limited, overrides(append(lengthy, command)...)...)...).expect(1).stderr, "orchestrator resume '"+dir+"'")
+		wantWords(t, outOfRoom(t, file, dir, append(lengthy, command)...).stderr, "orchestrator resume '"+dir+"'")
 		moved := filepath.Join(t.TempDir(), "moved")
 		if err := os.Rename(filepath.Dir(file), moved); err != nil {
 			t.Fatal(err)
